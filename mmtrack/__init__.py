@@ -1,0 +1,1 @@
+"""Tracking for fixed cameras: arrays in, arrays out. Nothing here needs Prefect, Dask or Zarr."""

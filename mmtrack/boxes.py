@@ -1,0 +1,52 @@
+"""Boxes are arrays (..., 4) of left, top, right, bottom, in continuous 0-based pixels."""
+
+import numpy as np
+
+from mmtrack.frames import Size
+
+
+def sides(boxes: np.ndarray) -> np.ndarray:
+    return boxes[..., 2:] - boxes[..., :2]
+
+
+def centres(boxes: np.ndarray) -> np.ndarray:
+    return (boxes[..., :2] + boxes[..., 2:]) / 2
+
+
+def feet(boxes: np.ndarray) -> np.ndarray:
+    """Bottom centres, where objects touch the ground."""
+    return np.stack([(boxes[..., 0] + boxes[..., 2]) / 2, boxes[..., 3]], axis=-1)
+
+
+def areas(boxes: np.ndarray) -> np.ndarray:
+    extent = np.maximum(sides(boxes), 0)
+    return extent[..., 0] * extent[..., 1]
+
+
+def around(centre: np.ndarray, extent: np.ndarray) -> np.ndarray:
+    return np.concatenate([centre - extent / 2, centre + extent / 2], axis=-1)
+
+
+def clipped(boxes: np.ndarray, size: Size) -> np.ndarray:
+    return np.minimum(np.maximum(boxes, 0), np.array(size * 2, boxes.dtype))
+
+
+def shared_areas(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    extent = np.maximum(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0)
+    return extent[..., 0] * extent[..., 1]
+
+
+def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """Intersection over union. Broadcasts: pass `a[:, None]` for all pairs."""
+    shared = shared_areas(a, b)
+    return shared / np.maximum(areas(a) + areas(b) - shared, 1e-9)
+
+
+def inside(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The share of `a` that lies in `b`. Broadcasts."""
+    return shared_areas(a, b) / np.maximum(areas(a), 1e-9)
+
+
+def interpolated(times: np.ndarray, known_times: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """Rows of `known` (n, columns), linearly interpolated at `times`."""
+    return np.stack([np.interp(times, known_times, column) for column in known.T], axis=-1)

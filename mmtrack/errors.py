@@ -1,0 +1,5 @@
+"""The one error that users are meant to read."""
+
+
+class InputError(Exception):
+    """Input that can't be used. The message is one line that names the file and the cause; commands exit with 2."""

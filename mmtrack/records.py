@@ -1,0 +1,127 @@
+"""What each stage hands to the next.
+
+A record is a frozen dataclass. Its array fields name their dimensions and its other fields are plain JSON values, so
+that one piece of code can store them all. Tables are structured arrays: few large arrays are cheaper to store than
+many small ones.
+"""
+
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from mmtrack.frames import Size
+
+TILE_PX = 8
+CLASSES = ("person", "vehicle", "car", "truck", "bus", "motorcycle", "bicycle")
+PERSON, VEHICLE = CLASSES.index("person"), CLASSES.index("vehicle")
+
+
+class View(IntEnum):
+    """Whether the camera saw its scene in a frame."""
+
+    OK = 0
+    DARK = 1
+    COVERED = 2
+    MOVED = 3
+
+
+class Origin(IntEnum):
+    """What made a detection."""
+
+    HOG = 0
+    SHAPE = 1
+    MODEL = 2
+    FILE = 3
+
+
+FRAME = np.dtype(
+    [
+        ("number", "i8"),  # in its file, from 0
+        ("time_us", "i8"),
+        ("shift", "f4", 2),  # add to steadied working pixels to get the camera's own
+        ("keyframe", "?"),
+        ("hog", "i4"),  # row of `Block.hog`, or -1
+        ("view", "u1"),
+    ]
+)
+DETECTION = np.dtype([("frame", "i4"), ("box", "f4", 4), ("score", "f4"), ("label", "u1"), ("origin", "u1")])
+SEED = np.dtype(
+    [
+        ("time_us", "i8"),
+        ("box", "f4", 4),
+        ("score", "f4"),
+        ("label", "u1"),
+        ("origin", "u1"),
+        ("steps", "i4"),  # how many rows of `Trajectories.steps` are this trajectory's
+    ]
+)
+STEP = np.dtype([("time_us", "i8"), ("box", "f4", 4), ("match", "f4")])
+
+
+def array(*dimensions: str) -> Any:
+    """Declare an array field. A table's columns are not a dimension."""
+    return field(metadata={"dimensions": dimensions})
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What the survey learns of a window of time, in working pixels."""
+
+    source_size: Size
+    person_size: tuple[float, ...]
+    """A person's height as a plane over foot position, and its relative spread; empty where unknown."""
+    shape_size: tuple[float, ...]
+    """The same for other moving shapes."""
+    background: np.ndarray = array("y", "x", "channel")
+    """BGR, and each pixel's usual unrest as a fourth channel."""
+
+
+@dataclass(frozen=True)
+class Block:
+    """All that tracking needs of a block of video. Boxes are in steadied working pixels, times in its file's clock."""
+
+    source_size: Size
+    person_size: tuple[float, ...]
+    shape_size: tuple[float, ...]
+    frames: np.ndarray = array("frame")
+    """FRAME: one row for each working frame."""
+    tile_index: np.ndarray = array("frame", "tile_y", "tile_x")
+    """Row of `tiles` for each place of each frame. Places where nothing moves share the background's tiles."""
+    tiles: np.ndarray = array("tile", "tile_row", "tile_column", "channel")
+    """BGR, and foreground strength as a fourth channel."""
+    hog: np.ndarray = array("keyframe", "hog_y", "hog_x")
+    """HOG score for a person centred at each place, at half the working size, from 0 to 255."""
+    detections: np.ndarray = array("detection")
+    """DETECTION, in frame order."""
+    colours: np.ndarray = array("detection", "section", "bin")
+
+
+@dataclass(frozen=True)
+class Trajectories:
+    """The paths from the seeds that one block owns. Boxes are in source pixels, times in the owner's file's clock."""
+
+    source_size: Size
+    seeds: np.ndarray = array("trajectory")
+    """SEED."""
+    steps: np.ndarray = array("step")
+    """STEP: each trajectory's rows in turn, in time order. `match` runs from 0 (target lost) to 1."""
+    colours: np.ndarray = array("trajectory", "section", "bin")
+    """The seed's colour histograms."""
+    windows: np.ndarray = array("step", "map", "window_y", "window_x")
+    """Colour and template distances around each step, from 0 to 255. No maps for the dynamic tracker."""
+    cue_weights: np.ndarray = array("step", "cue")
+    """The dynamic tracker's weights at each step. No cues for the max-margin tracker."""
+
+
+@dataclass(frozen=True)
+class Track:
+    """One road user. Its box at any frame between `times_us[0]` and `times_us[-1]` is a linear interpolation."""
+
+    label: str
+    confidence: float
+    times_us: np.ndarray
+    """(n,) increasing, on the timeline's clock."""
+    boxes: np.ndarray
+    """(n, 4) in source pixels."""
