@@ -1,0 +1,1 @@
+"""Where things are: the ground plane, and paths against lines and areas."""

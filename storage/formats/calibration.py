@@ -1,0 +1,109 @@
+"""Calibration files: Tsai XML, OpenTrafficCam's `.otrfpts`, and tables of a homography or of ground points."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
+
+from mmtrack.errors import InputError
+from mmtrack.frames import Size
+from mmtrack.geometry.calibration import Calibration, Homography, Tsai, check_size
+from storage.formats.tables import numeric_rows, read_rows, read_text
+
+POINT_COLUMNS = ("x_px", "y_px", "x_m", "y_m")
+
+
+class ReferencePoint(BaseModel):
+    """As OpenTrafficCam writes it: its `lon` and `lat` are UTM eastings and northings, in metres."""
+
+    x_px: FiniteFloat
+    y_px: FiniteFloat
+    lon_utm: FiniteFloat
+    lat_utm: FiniteFloat
+    zone_utm: int | None = None
+
+
+@contextmanager
+def naming(path: Path) -> Iterator[None]:
+    """Put the file's name before what is found wrong with its content."""
+    try:
+        yield
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = ".".join(map(str, first["loc"]))
+        raise InputError(f"{path}: {place}{': ' if place else ''}{first['msg']}") from error
+    except (InputError, ElementTree.ParseError) as error:
+        if str(error).startswith(str(path)):
+            raise
+        raise InputError(f"{path}: {error}") from error
+
+
+def read_calibration(path: Path, size: Size | None = None) -> Calibration:
+    """With the footage's `size`, a calibration made for another size is refused."""
+    reader = {".xml": _tsai, ".otrfpts": _reference_points}.get(path.suffix.lower(), _table)
+    with naming(path):
+        calibration = reader(path)
+        if size:
+            check_size(calibration, size)
+    return calibration
+
+
+def _tsai(path: Path) -> Calibration:
+    camera = ElementTree.fromstring(read_text(path).lstrip())
+    given = {key.lower(): text for element in camera.iter() for key, text in element.attrib.items()}
+
+    def number(key: str, positive: bool = False) -> float:
+        if key not in given:
+            raise InputError(f"is not a Tsai calibration: it has no {key!r}")
+        try:
+            value = float(given[key])
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value) or (positive and value <= 0):
+            raise InputError(f"{key} should be a {'positive ' * positive}number, but is {given[key]!r}")
+        return value
+
+    return Tsai(
+        size=(round(number("width", True)), round(number("height", True))),
+        focal_mm=number("focal", True),
+        kappa_per_mm2=number("kappa1"),
+        centre_px=(number("cx"), number("cy")),
+        pixel_mm=(number("dpx", True) / number("sx", True), number("dpy", True)),
+        translation_m=(number("tx") / 1000, number("ty") / 1000, number("tz") / 1000),
+        rotation_rad=(number("rx"), number("ry"), number("rz")),
+    )
+
+
+def _reference_points(path: Path) -> Calibration:
+    points = TypeAdapter(dict[str, ReferencePoint]).validate_json(read_text(path)).values()
+    if len({point.zone_utm for point in points}) > 1:
+        raise InputError("the points are in more than one UTM zone")
+    table = np.array([(point.x_px, point.y_px, point.lon_utm, point.lat_utm) for point in points]).reshape(-1, 4)
+    return Homography.fit(table[:, :2], table[:, 2:])
+
+
+def _table(path: Path) -> Calibration:
+    rows = list(numeric_rows(path))
+    if len(rows) == 3 and all(len(row.cells) == 3 for row in rows):
+        return Homography.of(np.array([[row.number(column) for column in range(3)] for row in rows]))
+    columns = _point_columns(path)
+    if not rows or (columns is None and len(rows[0].cells) != 4):
+        raise InputError(
+            "is not a calibration: expected Tsai .xml, .otrfpts, three rows of a homography, or ground points in "
+            f"columns {', '.join(POINT_COLUMNS)} (a site file goes to --site)"
+        )
+    table = np.array([[row.number(*cell) for cell in zip(columns or range(4), POINT_COLUMNS)] for row in rows])
+    return Homography.fit(table[:, :2], table[:, 2:])
+
+
+def _point_columns(path: Path) -> list[int] | None:
+    for row in read_rows(path):
+        names = ["_".join(re.findall(r"[a-z]+", cell.lower())) for cell in row.cells]
+        if set(POINT_COLUMNS) <= set(names):
+            return [names.index(name) for name in POINT_COLUMNS]
+    return None
