@@ -1,0 +1,88 @@
+"""Opens a video on a disk or behind an fsspec URL, and says in one line why it can't be."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from os import PathLike, fspath
+from typing import Any
+
+import av
+import fsspec
+from av.container import InputContainer
+from fsspec.implementations.local import LocalFileSystem
+
+from mmtrack.errors import InputError
+
+Location = str | PathLike[str]
+"""A path or an fsspec URL."""
+
+# Left to itself FFmpeg plays text files as video, and follows playlists to other files and hosts. The sound formats
+# are here only so that they can be refused by name.
+DEMUXERS = (
+    "mov,matroska,avi,mpegts,mpeg,h264,hevc,m4v,mpegvideo,asf,flv,live_flv,mjpeg,dhav,mxf,ogg,nut,yuv4mpegpipe,ivf,dv,"
+    "wav,mp3,aac,flac"
+)
+REMOTE_READ_BYTES = 2**21
+
+
+def locate(location: Location) -> tuple[Any, str]:
+    """The fsspec file system that holds `location`, and the path within it."""
+    text = fspath(location)
+    if "://" not in text:
+        disk = LocalFileSystem()
+        return disk, disk._strip_protocol(text)
+    try:
+        return fsspec.url_to_fs(text)
+    except (ImportError, ValueError) as error:
+        raise InputError(f"{text}: {error}") from error
+
+
+@contextmanager
+def reported(location: Location) -> Iterator[None]:
+    """Turn the file system's refusals into messages."""
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"{location}: no such file or folder") from error
+    except OSError as error:
+        raise InputError(f"{location}: can't be read ({error.strerror or error})") from error
+
+
+@contextmanager
+def open_video(location: Location) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """The container and its main video stream, set to decode on one thread."""
+    files, path = locate(location)
+    with ExitStack() as stack:
+        with reported(location):
+            if files.size(path) == 0:
+                raise InputError(f"{location}: the file is empty")
+            is_local = isinstance(files, LocalFileSystem)
+            source = path if is_local else stack.enter_context(files.open(path, block_size=REMOTE_READ_BYTES))
+            try:
+                options = {"format_whitelist": DEMUXERS}
+                container = av.open(source, "r", container_options=options, metadata_errors="replace")
+            except PermissionError:
+                raise
+            except av.FFmpegError as error:
+                raise InputError(f"{location}: not a video, or cut off before its index was written") from error
+        stack.enter_context(container)
+        streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
+        if not streams:
+            raise InputError(f"{location}: holds {'sound but ' if container.streams.audio else ''}no video")
+        stream = streams[0]
+        if stream.codec_context is None:
+            raise InputError(f"{location}: FFmpeg has no decoder for its video")
+        stream.codec_context.thread_count = 1
+        yield container, stream
+
+
+def video_packets(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    """The packets that an index counts. AVI marks a dropped frame with an empty one."""
+    return (packet for packet in container.demux(stream) if packet.size)
+
+
+def decoded(stream: av.VideoStream, packet: av.Packet | None) -> list[av.VideoFrame]:
+    """The frames that `packet` releases, or all that are left for None. A damaged packet releases none."""
+    try:
+        return stream.codec_context.decode(packet)
+    except av.FFmpegError:
+        return []
