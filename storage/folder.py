@@ -1,0 +1,112 @@
+"""A folder on a disk or in an object store, whose files appear whole or not at all."""
+
+import os
+import posixpath
+import uuid
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from mmtrack.errors import InputError
+
+PARTIAL = ".partial"
+
+
+@dataclass(frozen=True)
+class Folder:
+    url: str
+    """An absolute path, or an fsspec URL such as s3://bucket/prefix."""
+
+    @classmethod
+    def at(cls, place: "Place") -> "Folder":
+        return place if isinstance(place, Folder) else cls(absolute(place))
+
+    def __truediv__(self, name: str) -> "Folder":
+        return Folder(f"{self.url}/{name}")
+
+    def __str__(self) -> str:
+        return self.url
+
+    @property
+    def is_local(self) -> bool:
+        return "://" not in self.url
+
+    @property
+    def fs(self) -> Any:
+        import fsspec
+
+        if self.is_local:
+            return fsspec.filesystem("file", auto_mkdir=True)
+        try:
+            # Other processes write here too, so a remembered listing would soon be wrong.
+            return fsspec.filesystem(self.url.partition("://")[0], use_listings_cache=False)
+        except (ImportError, ValueError) as error:
+            raise InputError(f"{self.url}: {error} (for S3, install mmtrack-pipeline[s3])") from error
+
+    def exists(self) -> bool:
+        return bool(self.fs.exists(self.url))
+
+    def names(self) -> list[str]:
+        """What lies directly in this folder; nothing if it is missing."""
+        try:
+            return sorted(posixpath.basename(path.rstrip("/")) for path in self.fs.ls(self.url, detail=False))
+        except FileNotFoundError:
+            return []
+
+    def size_bytes(self) -> int:
+        return int(self.fs.du(self.url))
+
+    def read(self, name: str) -> bytes | None:
+        try:
+            return bytes(self.fs.cat_file(f"{self.url}/{name}"))
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def write(self, name: str, content: bytes) -> None:
+        with self.writing(name) as file:
+            file.write(content)
+
+    def write_many(self, contents: Mapping[str, bytes]) -> None:
+        """Quicker than `write`, at once where the store allows, but a crash can leave a file short."""
+        self.fs.pipe({f"{self.url}/{name}": content for name, content in contents.items()})
+
+    @contextmanager
+    def writing(self, name: str) -> Iterator[IO[bytes]]:
+        """A file that replaces `name` only if the block ends without an error."""
+        target = f"{self.url}/{name}"
+        if not self.is_local:
+            upload = self.fs.open(target, "wb", autocommit=False)
+            try:
+                with upload:
+                    yield upload
+                upload.commit()
+            except BaseException:
+                upload.discard()
+                raise
+            return
+        partial = Path(target).with_name(f".{uuid.uuid4().hex}{PARTIAL}")
+        partial.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with partial.open("wb") as file:
+                yield file
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    def remove(self, names: Sequence[str]) -> None:
+        """Remove files, or folders with all that they hold. Missing ones are no error."""
+        for name in names:
+            path = f"{self.url}/{name}"
+            with suppress(FileNotFoundError):
+                self.fs.rm(path, recursive=True)
+
+
+Place = Folder | Path | str
+
+
+def absolute(place: Path | str) -> str:
+    """A path that means the same in any process; URLs are left alone."""
+    text = os.fspath(place)
+    return text.rstrip("/") if "://" in text else os.path.abspath(Path(text).expanduser())  # noqa: PTH100
