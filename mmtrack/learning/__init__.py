@@ -1,0 +1,1 @@
+"""Learning the cue weights from labelled tracks."""

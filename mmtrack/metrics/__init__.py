@@ -1,0 +1,1 @@
+"""How well tracks agree with labels."""
