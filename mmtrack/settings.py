@@ -36,6 +36,14 @@ class TrackSettings(Section, frozen=True):
 
     tracker: Literal["max-margin", "dynamic"] = "max-margin"
     """Which paper's tracker follows the detections."""
+    beam_width: int = Field(3, ge=1)
+    """Hypotheses kept for each target: the paper's H."""
+    beam_separation: float = Field(2.5, gt=0)
+    """The least distance between hypotheses, in cells of a sixteenth of the box."""
+    window_radius: int = Field(5, ge=1, le=32)
+    """How many cells to each side of its expected place a target is looked for."""
+    inertia: bool = True
+    """Expect a target where its velocity takes it, rather than where it was."""
 
 
 class ReduceSettings(Section, frozen=True):
