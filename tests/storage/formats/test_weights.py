@@ -1,0 +1,52 @@
+import json
+
+import numpy as np
+import pytest
+
+from mmtrack.cues import CUES, PAPER_CUES
+from mmtrack.errors import InputError
+from mmtrack.learning.document import WeightsDocument
+from mmtrack.search.weights import Weights, feature_names
+from storage.formats.weights import load_weights, write_weights
+
+
+def drawn(cues):
+    values, scales = np.random.default_rng(0).uniform(0.1, 1, (2, len(feature_names(cues)))).tolist()
+    return Weights(cues, tuple(values), tuple(scales), 4.5)
+
+
+@pytest.mark.parametrize("cues", [tuple(CUES), ("motion", "colour")])
+def test_weights_come_back_exactly(tmp_path, cues):
+    write_weights(tmp_path / "w.json", WeightsDocument.of(drawn(cues)))
+    assert load_weights(tmp_path / "w.json") == drawn(cues)
+
+
+def test_a_file_with_sorted_keys_keeps_each_weight_with_its_feature(tmp_path):
+    weights = drawn(("colour",))
+    (tmp_path / "w.json").write_text(json.dumps(WeightsDocument.of(weights).model_dump(), sort_keys=True))
+    assert load_weights(tmp_path / "w.json") == weights
+
+
+def test_each_preset_ships_weights_for_its_own_cues():
+    assert load_weights(None, "default").cues == tuple(CUES)
+    assert load_weights(None, "paper").cues == PAPER_CUES
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"version": 1', '"version": 2', "of version 2, but this reads 1"),
+        ('"mmtrack-weights"', '"other"', "is not a weights file"),
+        ('"motion": {', '"optical_flow": {', "the cue 'optical_flow'"),
+        ('"colour_legs"', '"colour_feet"', "differ in 'colour_feet'"),
+        ('"legs"', '"feet"', "other body sections"),
+        ('"scale": 0', '"scale": -0', r"cues\.colour\.colour_whole\.scale: .*greater than 0"),
+        ("4.5", "NaN", "largest_step_heights_per_s: .*finite"),
+        ('"version": 1,', '"version": 1', "line 4: is not JSON"),
+    ],
+)
+def test_weights_for_other_cues_or_another_version_are_refused(tmp_path, old, new, message):
+    text = WeightsDocument.of(drawn(("colour", "motion"))).model_dump_json(indent=2)
+    (tmp_path / "w.json").write_text(text.replace(old, new))
+    with pytest.raises(InputError, match=rf"w\.json.*{message}"):
+        load_weights(tmp_path / "w.json")
