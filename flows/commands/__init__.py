@@ -1,1 +1,1 @@
-"""One module for each command, exposing it as `command`. Heavy imports go inside the function, so that help is quick."""
+"""One module for each command, exposing `command`. Heavy imports go inside the function, so that help is quick."""

@@ -1,19 +1,26 @@
 """Where calls run: in this process, or as Prefect tasks on a Dask cluster."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 
-from flows.executors.interface import Executor, Placement
+from flows.environment import lasting_imports, prepare_process
+from flows.executors.cluster import worker_template
+from flows.executors.interface import Executor, Placement, Result
 
-Result = TypeVar("Result")
 
+def run_flow(
+    name: str, body: Callable[[Executor], Result], placement: Placement, modules: Sequence[str] = ()
+) -> Result:
+    """Call `body` here, with an executor. Whatever was started for it is stopped afterwards.
 
-def run_flow(name: str, body: Callable[[Executor], Result], placement: Placement) -> Result:
-    """Call `body` here, with an executor. Whatever was started for it is stopped afterwards."""
+    Local workers share one import of `modules`.
+    """
     if placement.executor == "inline":
-        from flows.executors.inline import InlineExecutor
+        from flows.executors.inline import run_inline
 
-        return body(InlineExecutor())
-    from flows.executors.orchestrated import run_orchestrated
-
-    return run_orchestrated(name, body, placement)
+        return run_inline(body)
+    prepare_process()
+    with nullcontext() if placement.scheduler else worker_template(modules):
+        with lasting_imports():
+            from flows.executors.orchestrated import run_orchestrated
+        return run_orchestrated(name, body, placement)

@@ -1,8 +1,9 @@
 """Calls run one after another in this process."""
 
 from collections import deque
+from collections.abc import Callable
 
-from flows.executors.interface import Call, Executor, Finished
+from flows.executors.interface import Call, Executor, Finished, Result
 
 
 class InlineExecutor(Executor):
@@ -22,3 +23,16 @@ class InlineExecutor(Executor):
             return Finished(call, call.function())
         except Exception as error:
             return Finished(call, error=error)
+
+
+def run_inline(body: Callable[[Executor], Result]) -> Result:
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1):
+            return body(InlineExecutor())
+    finally:
+        cv2.setNumThreads(threads)

@@ -33,8 +33,12 @@ class Call:
     """Its name in Prefect's page."""
     function: Callable[[], Any]
     """Must pickle: a module's function, or a `partial` of one."""
-    timeout_s: float | None = None
-    """After this long, a cluster restarts the worker and reports a `TimeoutError`."""
+    patience_s: float | None = None
+    """A worker is replaced when the function has given no `worker.sign_of_life` for this long."""
+
+
+class WorkerLost(Exception):
+    """A call crashed its worker, or hung."""
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,8 @@ class Executor(ABC):
         """Results by worker, from those workers that this program didn't start itself."""
         return {}
 
-    def publish(self, summary: str) -> None:  # noqa: B027
-        """Show Markdown with the flow's run, where there is a page for it."""
+    def publish(self, summary: str, failure: str | None = None) -> None:  # noqa: B027
+        """Show Markdown with the flow's run, where there is a page for it. A `failure` marks the run as failed."""
 
     def finish(self, calls: Iterable[Call]) -> Iterator[Finished]:
         """Run the calls, and yield each as it ends."""
