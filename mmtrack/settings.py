@@ -18,7 +18,7 @@ class SceneSettings(Section, frozen=True):
     """Frames are scaled down to about this many pixels for the foreground and the search."""
     survey_window_s: float = Field(600, gt=0)
     """The longest stretch of footage that shares one background."""
-    survey_frames: int = Field(31, ge=3)
+    survey_frames: int = Field(31, ge=3, le=255)
     """How many frames of each window the survey samples."""
 
 
@@ -29,6 +29,20 @@ class ExtractSettings(Section, frozen=True):
     """Source frames in a block."""
     working_rate_hz: float | None = Field(10, gt=0)
     """The least rate of the frames that are worked on; none takes every frame."""
+    blank_background: bool = True
+    """Cache only the parts of a frame where something is going on."""
+    keyframe_change: float = Field(0.35, ge=0, le=1)
+    """The share of the foreground that must change for the next keyframe to be due."""
+    longest_keyframe_gap_s: float = Field(0.4, ge=0)
+    """Keyframes are never further apart than this."""
+    shortest_model_gap_s: float = Field(0.2, ge=0)
+    """A model is never run more often than this."""
+    model_size_px: int = Field(768, ge=64)
+    """The longer side of a frame as a model sees it, unless the model fixes its own."""
+    model_confidence: float = Field(0.3, gt=0, lt=1)
+    """A model's boxes below this score are dropped."""
+    model_classes: tuple[str, ...] | None = None
+    """A model's class names in its own order; none takes them from the model, or else COCO's."""
 
 
 class TrackSettings(Section, frozen=True):
@@ -44,10 +58,35 @@ class TrackSettings(Section, frozen=True):
     """How many cells to each side of its expected place a target is looked for."""
     inertia: bool = True
     """Expect a target where its velocity takes it, rather than where it was."""
+    horizon_s: float | None = Field(1.0, gt=0)
+    """How far a search goes if it meets no detection; none searches the whole segment."""
+    carry_s: float = Field(20, gt=0)
+    """How far an established track is followed where it has no detections of its own."""
+    seed_spacing_frames: int = Field(100, ge=1)
+    """With no horizon, searches start only on every so many source frames: the paper's L."""
 
 
 class ReduceSettings(Section, frozen=True):
     """Used when trajectories become tracks."""
+
+    cluster_distance: float = Field(0.5, gt=0, lt=0.8)
+    """Trajectories join while the mean of 1 - IoU over their shared frames is below this."""
+    least_shared_frames: int = Field(2, ge=1)
+    """Trajectories that share fewer working frames are not compared."""
+    link: bool = True
+    """Link tracks across occlusions, and drop those that double another."""
+    longest_occlusion_s: float = Field(6, ge=0)
+    """The longest that a moving road user may go unseen."""
+    longest_wait_s: float = Field(180, ge=0)
+    """The longest that a stopped vehicle may go unseen."""
+    fewest_detections: int = Field(3, ge=1)
+    """Tracks with fewer are dropped."""
+    least_confidence: float = Field(0.45, ge=0, le=1)
+    """People whose mean detection score is lower are dropped."""
+    least_travel: float = Field(0.7, ge=0)
+    """In its own lengths: anything but a recognised person that moves less is no traffic."""
+    smoothing_s: float = Field(0.3, ge=0)
+    """The time over which boxes are smoothed."""
 
 
 class Settings(Section, frozen=True):
@@ -57,5 +96,13 @@ class Settings(Section, frozen=True):
     reduce: ReduceSettings = ReduceSettings()
 
 
-PRESETS: dict[str, dict[str, dict[str, Any]]] = {"default": {}, "paper": {}}
+PRESETS: dict[str, dict[str, dict[str, Any]]] = {
+    "default": {},
+    "paper": {
+        "scene": {"objects": "people"},
+        "extract": {"working_rate_hz": None, "blank_background": False, "longest_keyframe_gap_s": 0},
+        "track": {"horizon_s": None, "inertia": False, "window_radius": 8},
+        "reduce": {"link": False, "fewest_detections": 2, "least_shared_frames": 10, "smoothing_s": 0},
+    },
+}
 """Values by section that replace the defaults. What the user sets replaces these in turn."""

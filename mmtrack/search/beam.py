@@ -1,7 +1,7 @@
 """Beam search (§3.3), for many targets at once: every step scores all their hypotheses in one batch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -34,6 +34,14 @@ class Paths:
     """The share of each box that is foreground."""
     windows: np.ndarray
     """(rows, KEPT_MAPS, KEPT_SIDE, KEPT_SIDE): those cues' mean distances around each step, from 0 to 255."""
+
+    def only(self, rows: np.ndarray) -> "Paths":
+        return Paths(
+            self.scores, self.targets[rows], self.frames[rows], self.boxes[rows], self.fill[rows], self.windows[rows]
+        )
+
+    def renumbered(self, numbers: np.ndarray) -> "Paths":
+        return replace(self, targets=numbers[self.targets])
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""What finds road users on keyframes."""

@@ -1,0 +1,40 @@
+"""One list of road users from a keyframe: what a detector recognised, and the shapes that it leaves unexplained."""
+
+import numpy as np
+
+from mmtrack.boxes import feet, inside, sides
+from mmtrack.detectors.interface import detection_rows
+from mmtrack.detectors.people import upright
+from mmtrack.detectors.shapes import Shapes
+from mmtrack.records import PERSON, VEHICLE, Origin
+from mmtrack.scene.size import SizePlane
+
+SHAPE_SCORE = 0.5
+
+
+def fuse(recognised: np.ndarray, shapes: Shapes, person_size: SizePlane | None, objects: str) -> np.ndarray:
+    """DETECTION rows. Vehicles and people alike are kept until a track's class is settled, unless only people matter."""
+    if objects == "people" or not len(shapes.boxes):
+        return recognised
+    labels = np.full(len(shapes.boxes), VEHICLE)
+    if person_size:
+        relative = sides(shapes.boxes)[:, 1] / person_size.height_px(feet(shapes.boxes))
+        labels[upright(shapes.boxes) & (np.abs(relative - 1) < 0.3)] = PERSON
+    rows = detection_rows(shapes.boxes, SHAPE_SCORE, labels, Origin.SHAPE)
+    if not len(recognised):
+        return rows
+    boxes = recognised["box"].astype(float)
+    by_hog = recognised["origin"] == Origin.HOG
+    explained = _covered(shapes, boxes) >= np.where(by_hog.any(), 0.65, 0.4)
+    # HOG sees people in the wheels and pillars of vehicles: inside a shape that people don't explain, it must be sure.
+    doubtful = by_hog & (inside(boxes[:, None], shapes.boxes[~explained]) > 0.6).any(1) & (recognised["score"] < 1)
+    return np.concatenate([recognised[~doubtful], rows[~explained]])
+
+
+def _covered(shapes: Shapes, boxes: np.ndarray) -> np.ndarray:
+    """The share of the foreground in each shape's box that lies in any of `boxes`."""
+    left = shapes.mask.copy()
+    for x0, y0, x1, y1 in np.rint(boxes + (-1, -1, 1, 1)).astype(int).clip(0).tolist():
+        left[y0:y1, x0:x1] = 0
+    regions = [(slice(y0, y1), slice(x0, x1)) for x0, y0, x1, y1 in shapes.boxes.astype(int).tolist()]
+    return np.array([1 - np.count_nonzero(left[r]) / max(np.count_nonzero(shapes.mask[r]), 1) for r in regions])

@@ -1,0 +1,53 @@
+"""Which frames get which detector. Keyframes come as fast as the foreground changes, within set limits."""
+
+import numpy as np
+
+from mmtrack.detectors.fusion import fuse
+from mmtrack.detectors.interface import Detector, Keyframe
+from mmtrack.detectors.people import Findings, find_people
+from mmtrack.detectors.shapes import find_shapes
+from mmtrack.frames import Frame
+from mmtrack.records import Scene, View
+from mmtrack.scene.foreground import Foreground, Sight
+from mmtrack.scene.size import unpacked
+from mmtrack.settings import Settings
+
+SLACK_S = 0.02
+
+
+class KeyframeDetector:
+    def __init__(self, scene: Scene, foreground: Foreground, settings: Settings, detector: Detector | None) -> None:
+        self._foreground, self._detector, self._settings = foreground, detector, settings
+        self._person_size = unpacked(scene.person_size)
+        self._last: Keyframe | None = None
+        self.attended = np.empty((0, 4))
+        """The latest keyframe's boxes, whose pixels are worth keeping even where they look like the background."""
+
+    def look(self, frame: Frame, sight: Sight) -> Findings | None:
+        """What is in the block's next frame, if it is a keyframe."""
+        if sight.view != View.OK or not self._due(frame, sight):
+            return None
+        objects = self._settings.scene.objects
+        shapes = find_shapes(sight, self._foreground, self._last.sight if self._last else None)
+        self._last = keyframe = Keyframe(frame, sight, shapes)
+        if not self._detector:
+            people = find_people(keyframe, self._person_size, crowds=objects == "people")
+            findings = Findings(fuse(people.detections, shapes, self._person_size, objects), people.hog)
+        elif self._detector.costly:
+            findings = Findings(fuse(self._detector.detect(keyframe), shapes, self._person_size, objects), None)
+        else:
+            findings = Findings(self._detector.detect(keyframe), None)
+        self.attended = findings.detections["box"]
+        return findings
+
+    def _due(self, frame: Frame, sight: Sight) -> bool:
+        limits = self._settings.extract
+        if not self._last or (self._detector and not self._detector.costly):
+            return True
+        waited_s = (frame.time_us - self._last.frame.time_us) / 1e6 + SLACK_S
+        if waited_s >= limits.longest_keyframe_gap_s:
+            return True
+        if self._detector and waited_s < limits.shortest_model_gap_s:
+            return False
+        now, then = sight.counts * sight.busy, self._last.sight.counts * self._last.sight.busy
+        return bool(np.minimum(now, then).sum() < (1 - limits.keyframe_change) * np.maximum(now, then).sum())

@@ -1,0 +1,146 @@
+"""Foreground shapes: whatever differs from the background in a way that light alone doesn't explain.
+
+Shadows and pools of light scale the background smoothly and keep its hue. An object brings edges or colours of its own.
+"""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mmtrack.kernels import kernel
+from mmtrack.records import TILE_PX
+from mmtrack.scene.foreground import FOREGROUND, Foreground, Sight
+
+FEWEST_PIXELS = 30
+EDGE_CONTRAST = 22
+DEEP_SHADE = 0.55
+"""Of the background's brightness. Anything darker may be a dark object."""
+RIM_PX = 3
+"""How far a shadow's own edge reaches into it."""
+_DARK, _OWN = 1, 2
+_SPECK, _CRACK, _RIM = (np.ones((side, side), np.uint8) for side in (3, 5, 2 * RIM_PX + 1))
+
+
+@dataclass(frozen=True)
+class Shapes:
+    boxes: np.ndarray
+    """(n, 4), without cast shadows."""
+    pixels: np.ndarray
+    """(n,) how many each has."""
+    mask: np.ndarray
+    """(height, width) 1 on the shapes' pixels."""
+
+
+def find_shapes(sight: Sight, foreground: Foreground, before: Sight | None = None) -> Shapes:
+    """The shapes in `sight`. What has stood still since `before` and is no object joins the background instead."""
+    mask = np.zeros(sight.pixels.shape[:2], np.uint8)
+    region = _busy_region(sight)
+    if region is None:
+        return Shapes(np.empty((0, 4)), np.empty(0, int), mask)
+    pixels, background = np.ascontiguousarray(sight.pixels[region]), np.ascontiguousarray(foreground.background[region])
+    differs = (cv2.extractChannel(pixels, 3) >= FOREGROUND).view(np.uint8)
+    differs &= cv2.dilate(cv2.erode(differs, _SPECK), _CRACK)
+    grey, empty = cv2.cvtColor(pixels, cv2.COLOR_BGRA2GRAY), cv2.cvtColor(background, cv2.COLOR_BGRA2GRAY)
+    kinds = _kinds(
+        pixels, background, grey, empty, differs, cv2.erode(cv2.morphologyEx(differs, cv2.MORPH_CLOSE, _SPECK), _RIM)
+    )
+    solid = cv2.morphologyEx(np.minimum(kinds, 1), cv2.MORPH_CLOSE, _CRACK)
+    count, labels = cv2.connectedComponents(solid)
+    earlier = cv2.cvtColor(before.pixels[region], cv2.COLOR_BGRA2GRAY) if before else grey
+    whole, own, tallies = _measure(labels, count, kinds, grey, empty, earlier)
+    area, owned, changed, outline, outline_here, outline_there = tallies.T
+    still = (changed < 0.02 * area) & (before is not None)
+    # Where something has left, its outline is in the background and not in the frame.
+    ghost = outline_there > 1.3 * outline_here
+    real = (area >= FEWEST_PIXELS) & (outline_here > EDGE_CONTRAST * 0.6 * outline) & ~(still & ghost)
+    stale = still & ~real & (area >= FEWEST_PIXELS)
+    if stale.any():
+        foreground.absorb(sight, region, cv2.dilate(stale[labels].view(np.uint8), _RIM).view(bool) & ~real[labels])
+    trimmed = np.column_stack(
+        [np.maximum(own[:, :2] - RIM_PX, whole[:, :2]), np.minimum(own[:, 2:] + RIM_PX, whole[:, 2:])]
+    )
+    boxes = np.where((owned > 0.08 * area)[:, None], trimmed, whole)
+    mask[region] = _chosen(labels, real)
+    return Shapes(boxes[real] + np.array([region[1].start, region[0].start] * 2, float), area[real], mask)
+
+
+def _busy_region(sight: Sight) -> tuple[slice, slice] | None:
+    left, top, width, height = (TILE_PX * value for value in cv2.boundingRect(sight.busy.view(np.uint8)))
+    if not width:
+        return None
+    return slice(max(top - TILE_PX, 0), top + height + TILE_PX), slice(max(left - TILE_PX, 0), left + width + TILE_PX)
+
+
+@kernel
+def _kinds(
+    pixels: np.ndarray,
+    background: np.ndarray,
+    grey: np.ndarray,
+    empty: np.ndarray,
+    differs: np.ndarray,
+    inner: np.ndarray,
+) -> np.ndarray:
+    """_OWN where a pixel has a colour or an edge of its own, _DARK in deep shade, and 0 where light explains it."""
+    height, width = grey.shape
+    kinds = np.zeros((height, width), np.uint8)
+    for y in range(height):
+        up, down = max(y - 2, 0), min(y + 2, height - 1)
+        for x in range(width):
+            if not differs[y, x]:
+                continue
+            light = (np.float32(grey[y, x]) + 4) / (np.float32(empty[y, x]) + 4)
+            hue = np.float32(0)
+            for channel in range(3):
+                hue = max(hue, abs(pixels[y, x, channel] - light * background[y, x, channel]))
+            left, right = max(x - 2, 0), min(x + 2, width - 1)
+            across = np.float32(grey[y, right]) - grey[y, left] - light * (np.float32(empty[y, right]) - empty[y, left])
+            along = np.float32(grey[down, x]) - grey[up, x] - light * (np.float32(empty[down, x]) - empty[up, x])
+            edge = max(abs(across), abs(along)) > EDGE_CONTRAST * max(1, grey[y, x] / 150)
+            if hue > 18 + 0.1 * grey[y, x] or (edge and (light > 1 or inner[y, x])):
+                kinds[y, x] = _OWN
+            elif light < DEEP_SHADE or edge:
+                kinds[y, x] = _DARK
+    return kinds
+
+
+@kernel
+def _measure(
+    labels: np.ndarray, count: int, kinds: np.ndarray, grey: np.ndarray, empty: np.ndarray, earlier: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each label: its box; the box of its _OWN pixels; and its pixels, those that are _OWN, those that changed,
+    its outline's length, and the contrast along its outline in the frame and in the background."""
+    height, width = labels.shape
+    boxes = np.zeros((2, count, 4), np.int64)
+    boxes[:, :, :2] = max(height, width)
+    tallies = np.zeros((count, 6), np.int64)
+    for y in range(height):
+        for x in range(width):
+            label = labels[y, x]
+            if not label:
+                continue
+            for layer in range(2 if kinds[y, x] == _OWN else 1):
+                box = boxes[layer, label]
+                box[0], box[1], box[2], box[3] = min(box[0], x), min(box[1], y), max(box[2], x + 1), y + 1
+                tallies[label, layer] += 1
+            tallies[label, 2] += abs(np.int32(grey[y, x]) - np.int32(earlier[y, x])) > EDGE_CONTRAST
+            if 2 <= x < width - 2 and 2 <= y < height - 2:
+                for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
+                    if not labels[y + dy, x + dx]:
+                        tallies[label, 3] += 1
+                        tallies[label, 4] += abs(
+                            np.int32(grey[y + 2 * dy, x + 2 * dx]) - np.int32(grey[y - 2 * dy, x - 2 * dx])
+                        )
+                        tallies[label, 5] += abs(
+                            np.int32(empty[y + 2 * dy, x + 2 * dx]) - np.int32(empty[y - 2 * dy, x - 2 * dx])
+                        )
+    return boxes[0], boxes[1], tallies
+
+
+@kernel
+def _chosen(labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    flat = labels.reshape(-1)
+    chosen = np.empty(len(flat), np.uint8)
+    for i in range(len(flat)):
+        chosen[i] = wanted[np.uint32(flat[i])]
+    return chosen.reshape(labels.shape)

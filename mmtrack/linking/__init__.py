@@ -1,0 +1,1 @@
+"""From many short trajectories to one track for each road user."""

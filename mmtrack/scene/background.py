@@ -1,0 +1,96 @@
+"""The empty scene, from a sparse sample of frames: their median once shake and exposure are taken out."""
+
+import cv2
+import numpy as np
+
+from mmtrack.errors import InputError
+from mmtrack.frames import Size
+from mmtrack.records import TILE_PX
+from mmtrack.scene.steadying import STILL, Steadier
+
+STANDARD_BRIGHTNESS = 165
+"""Of the background's 90th percentile. Every scene is brought to it, so that one set of thresholds suits all."""
+LARGEST_GAIN = 4.0
+LEAST_LASTING_EDGES = 0.4
+FARTHEST_DRIFT = 0.2
+"""As a share of the image's longer side."""
+
+
+def working_size(source_size: Size, pixels: int) -> Size:
+    """Whole tiles, and about `pixels` in all unless the source has fewer."""
+    scale = min(1.0, (pixels / (source_size[0] * source_size[1])) ** 0.5)
+    width, height = (max(round(side * scale / TILE_PX), 2) * TILE_PX for side in source_size)
+    return width, height
+
+
+def estimate_background(samples: list[np.ndarray]) -> np.ndarray:
+    """BGR and each pixel's unrest (height, width, 4), from BGRA frames in time order."""
+    middle = len(samples) // 2
+    rough = quantile(np.stack(samples), 0.5)
+    matched = [exposed(sample, exposure_gains(sample, rough)) for sample in samples]
+    steadier = Steadier(matched[middle])
+    motions = np.zeros((len(samples), 4))
+    for order in (range(middle + 1, len(samples)), range(middle - 1, -1, -1)):
+        last = STILL
+        for i in order:
+            last = motions[i] = steadier.motion(matched[i], last)
+    # Aligned to the usual pose, most frames of a still camera need no warp later.
+    motions -= np.median(motions, axis=0)
+    stack = np.stack([steadier.steadied(sample, motion, rough) for sample, motion in zip(matched, motions)])
+    background = quantile(stack, 0.5)
+    _refuse_moving_camera(stack, background, motions)
+    gain = float(np.clip(STANDARD_BRIGHTNESS / max(np.percentile(background[::4, ::4, :3], 90), 1), 0.8, LARGEST_GAIN))
+    # A low quantile, since traffic may cover a pixel in nearly half of the samples.
+    unrest = quantile(np.stack([_brightest(cv2.absdiff(sample, background)) for sample in stack]), 0.4)
+    background[..., 3] = cv2.medianBlur(unrest, 5)
+    return exposed(background, np.full(3, gain), gain)
+
+
+def quantile(stack: np.ndarray, share: float) -> np.ndarray:
+    """Over the first axis of bytes. Settling one bit at a time is ten times faster than sorting."""
+    rank = int(share * len(stack))
+    found = np.zeros(stack.shape[1:], np.uint8)
+    for bit in range(7, -1, -1):
+        below = (stack < (found | np.uint8(1 << bit))).view(np.uint8).sum(0, dtype=np.uint8)
+        found |= (below <= rank).view(np.uint8) << np.uint8(bit)
+    return found
+
+
+def exposure_gains(image: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """For each channel, what brings `image` to the background's exposure."""
+    seen, expected = (pixels[4::12, 4::12, :3].reshape(-1, 3).T + np.float32(2) for pixels in (image, background))
+    ratios = np.sort(np.log(expected / seen))
+    # The middle of the densest half: unlike the median, it isn't pulled aside by one large, bright vehicle.
+    half = ratios.shape[1] // 2
+    start = (ratios[:, half : 2 * half] - ratios[:, :half]).argmin(1)
+    return np.exp(ratios[np.arange(3), start + half // 2])
+
+
+def exposed(image: np.ndarray, gains: np.ndarray, fourth: float = 1.0) -> np.ndarray:
+    return cv2.transform(image, np.diag([*gains, fourth]))
+
+
+def _brightest(image: np.ndarray) -> np.ndarray:
+    blue, green, red, _ = cv2.split(image)
+    return cv2.max(cv2.max(blue, green), red)
+
+
+def _edge_energy(image: np.ndarray) -> np.ndarray:
+    """For each tile, how much edge it has beyond what noise gives."""
+    grey = cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGRA2GRAY), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    edges = np.maximum(cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).astype(np.float32) - 10, 0)
+    return cv2.resize(edges, None, fx=2 / TILE_PX, fy=2 / TILE_PX, interpolation=cv2.INTER_AREA)
+
+
+def _refuse_moving_camera(stack: np.ndarray, background: np.ndarray, motions: np.ndarray) -> None:
+    """A fixed camera's edges stay in place and survive the median; a moving camera's are smeared away."""
+    usual = np.median([_edge_energy(sample) for sample in stack], axis=0)
+    lasting = np.minimum(_edge_energy(background), usual).mean() / usual.mean() if usual.mean() > 0.5 else 1.0
+    drift = np.ptp(np.percentile(motions[:, :2], [10, 90], axis=0), axis=0).max() / max(background.shape)
+    if lasting < LEAST_LASTING_EDGES:
+        reason = f"only {lasting:.0%} of the scene's edges stay in place"
+    elif drift > FARTHEST_DRIFT:
+        reason = f"the view travels {drift:.0%} of the image"
+    else:
+        return
+    raise InputError(f"the camera moves ({reason}); only footage from a fixed camera can be tracked")

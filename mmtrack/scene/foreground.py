@@ -1,0 +1,151 @@
+"""Tell what differs from the background, frame by frame, and keep the background up with the light."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from mmtrack.kernels import kernel
+from mmtrack.records import TILE_PX, View
+from mmtrack.scene.background import exposed, exposure_gains
+from mmtrack.scene.steadying import STILL, Steadier
+
+LEAST_DIFFERENCE = 18
+"""In grey levels at the standard brightness."""
+UNREST_FACTOR = 4
+EDGE_ALLOWANCE = 0.25
+"""The share of the contrast around a pixel that slight misalignment or blur may add to its difference."""
+FOREGROUND = 128
+"""The strength of a pixel that is just foreground."""
+BUSY_PIXELS = 12
+FOLLOW_EVERY_US = 500_000
+LEAST_CONTRAST = 12
+DARK_BRIGHTNESS = 25
+
+
+@dataclass(frozen=True)
+class Sight:
+    """One frame, as the background would see it."""
+
+    pixels: np.ndarray
+    """(height, width, 4): steadied BGR at the standard brightness, and foreground strength."""
+    counts: np.ndarray
+    """Foreground pixels in each tile."""
+    shift: np.ndarray
+    gains: np.ndarray
+    view: View
+
+    @property
+    def busy(self) -> np.ndarray:
+        return self.counts >= BUSY_PIXELS
+
+
+class Foreground:
+    def __init__(self, background: np.ndarray) -> None:
+        self.background = background.copy()
+        """BGR, and as a fourth channel the difference at which each pixel is foreground."""
+        grey = cv2.cvtColor(background, cv2.COLOR_BGRA2GRAY)
+        contrast = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+        threshold = np.maximum(LEAST_DIFFERENCE, UNREST_FACTOR * background[..., 3].astype(np.float32))
+        self.background[..., 3] = np.minimum(np.maximum(threshold, 10 + EDGE_ALLOWANCE * contrast), 60)
+        self._contrast = _contrast(background)
+        self._steadier = Steadier(background)
+        self._motion, self._gains, self._followed_us = STILL, np.ones(3), 0
+
+    def see(self, image: np.ndarray, time_us: int) -> Sight:
+        """Compare the next BGR frame, at the working size, with the background."""
+        image = cv2.cvtColor(image, cv2.COLOR_BGR2BGRA)
+        self._motion = self._steadier.motion(image, self._motion)
+        self._gains = exposure_gains(image, self.background)
+        if self._motion.any():
+            image = self._steadier.steadied(image, self._motion, exposed(self.background, 1 / self._gains))
+            self._gains = exposure_gains(image, self.background)
+        pixels = np.empty_like(image)
+        counts = _compare(_words(image), _words(self.background), self._gains.astype(np.float32), _words(pixels))
+        sight = Sight(pixels, counts, self._motion[:2], self._gains, self._view(image, counts))
+        if sight.view == View.OK and abs(time_us - self._followed_us) >= FOLLOW_EVERY_US:
+            self._followed_us = time_us
+            _follow(_words(self.background), _words(pixels), cv2.dilate(sight.busy.view(np.uint8), None))
+        return sight
+
+    def absorb(self, sight: Sight, region: tuple[slice, slice], mask: np.ndarray) -> None:
+        """Take pixels into the background: they turned out to be a change of light, or where something had stood."""
+        np.copyto(self.background[region][..., :3], sight.pixels[region][..., :3], where=mask[..., None])
+        sight.pixels[region][..., 3][mask] = 0
+
+    def _view(self, image: np.ndarray, counts: np.ndarray) -> View:
+        changed = counts.sum() / (counts.size * TILE_PX**2)
+        if self._contrast >= LEAST_CONTRAST and changed < 0.15 and self._gains.max() < 3:
+            return View.OK
+        contrast = _contrast(image)
+        if contrast < LEAST_CONTRAST / 2 or contrast * self._gains.mean() < max(LEAST_CONTRAST, self._contrast / 5):
+            return View.DARK if image[::8, ::8, :3].mean() < DARK_BRIGHTNESS else View.COVERED
+        return View.MOVED if (counts >= BUSY_PIXELS).mean() > 0.5 and self._lost(image) else View.OK
+
+    def _lost(self, image: np.ndarray) -> bool:
+        """Whether the background's edges are gone. Light changes their strength, but not where they lie."""
+        seen, expected = (_edge_directions(pixels) for pixels in (image, self.background))
+        return float(np.abs(np.vdot(expected, seen)) / max(np.vdot(expected, expected).real, 1e-6)) < 0.12
+
+
+def _words(pixels: np.ndarray) -> np.ndarray:
+    return pixels.view(np.uint32).reshape(pixels.shape[:2])
+
+
+def _small_grey(image: np.ndarray) -> np.ndarray:
+    return cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGRA2GRAY), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
+
+
+def _contrast(image: np.ndarray) -> float:
+    """Of fine detail, so that the glow through a covered lens has none."""
+    return float(cv2.morphologyEx(_small_grey(image), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max())
+
+
+def _edge_directions(image: np.ndarray) -> np.ndarray:
+    along_y, along_x = np.gradient(_small_grey(image).astype(np.float32))
+    gradient = along_x + 1j * along_y
+    return gradient / (np.abs(gradient) + 4)
+
+
+@kernel
+def _compare(image: np.ndarray, background: np.ndarray, gains: np.ndarray, out: np.ndarray) -> np.ndarray:
+    """Write the exposed pixels and their strength to `out`, and count each tile's foreground. Pixels are BGRA words."""
+    height, width = image.shape
+    counts = np.zeros((height // TILE_PX, width // TILE_PX), np.uint8)
+    columns = np.zeros(width, np.uint8)
+    top, half, to_blue, to_green, to_red = np.float32(255), np.float32(0.5), gains[0], gains[1], gains[2]
+    for y in range(height):
+        seen, expected, written = image[y], background[y], out[y]
+        for x in range(width):
+            pixel, empty = seen[x], expected[x]
+            blue = min(np.float32(np.int32(pixel & 255)) * to_blue + half, top)
+            green = min(np.float32(np.int32(pixel >> 8 & 255)) * to_green + half, top)
+            red = min(np.float32(np.int32(pixel >> 16 & 255)) * to_red + half, top)
+            difference = max(
+                abs(blue - np.float32(np.int32(empty & 255))),
+                abs(green - np.float32(np.int32(empty >> 8 & 255))),
+                abs(red - np.float32(np.int32(empty >> 16 & 255))),
+            )
+            # From 0 at half the threshold to 255 at one and a half.
+            strength = min(max((difference / np.float32(np.int32(empty >> 24)) - half) * np.float32(256), half), top)
+            written[x] = np.int32(blue) | np.int32(green) << 8 | np.int32(red) << 16 | np.int32(strength) << 24
+            columns[x] += strength >= np.float32(FOREGROUND)
+        if y % TILE_PX == TILE_PX - 1:
+            for x in range(width):
+                counts[y // TILE_PX, x // TILE_PX] += columns[x]
+            columns[:] = 0
+    return counts
+
+
+@kernel
+def _follow(background: np.ndarray, pixels: np.ndarray, busy: np.ndarray) -> None:
+    """Move each colour of each quiet tile one level toward the frame: a running median."""
+    height, width = background.shape
+    quiet = np.empty(4 * width, np.uint8)
+    for y in range(height):
+        if y % TILE_PX == 0:
+            for i in range(len(quiet)):
+                quiet[i] = i % 4 != 3 and not busy[y // TILE_PX, i // (4 * TILE_PX)]
+        levels, seen = background[y].view(np.uint8), pixels[y].view(np.uint8)
+        for i in range(len(quiet)):
+            levels[i] += (np.uint8(seen[i] > levels[i]) & quiet[i]) - (np.uint8(seen[i] < levels[i]) & quiet[i])

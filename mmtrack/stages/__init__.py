@@ -1,0 +1,1 @@
+"""The stages of the pipeline, each a pure function of its inputs."""

@@ -1,0 +1,48 @@
+"""Survey: learn a window's background, and the size of things by position, from a sparse sample of its frames."""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from mmtrack.boxes import iou
+from mmtrack.detectors.interface import Keyframe
+from mmtrack.detectors.people import detail_size, find_people, upright
+from mmtrack.detectors.shapes import find_shapes
+from mmtrack.frames import ArrayFrame, Frame
+from mmtrack.records import Scene, View
+from mmtrack.scene.background import estimate_background, working_size
+from mmtrack.scene.foreground import Foreground
+from mmtrack.scene.size import SizePlane, packed
+from mmtrack.settings import Settings
+
+
+def survey(frames: Iterable[Frame], settings: Settings, person_size: SizePlane | None = None) -> Scene:
+    """`frames` are in time order. `person_size`, in source pixels, replaces the one that would be fitted."""
+    samples, details = [], []
+    for frame in frames:
+        source_size = frame.size
+        size = working_size(source_size, settings.scene.working_pixels)
+        samples.append(frame.image(size))
+        details.append(ArrayFrame(frame.number, 0, frame.image(detail_size(source_size))))
+    background = estimate_background([cv2.cvtColor(sample, cv2.COLOR_BGR2BGRA) for sample in samples])
+    foreground = Foreground(background)
+    people, others = [np.empty((0, 4))], [np.empty((0, 4))]
+    for sample, detail in zip(samples, details):
+        sight = foreground.see(sample, 0)
+        if sight.view != View.OK:
+            continue
+        shapes = find_shapes(sight, foreground)
+        whole = shapes.boxes[((shapes.boxes > 0) & (shapes.boxes < size * 2)).all(1)]
+        found = find_people(Keyframe(detail, sight, shapes), None, crowds=False).detections
+        confirmed = (iou(whole[:, None], found["box"][found["score"] > 0.8]) > 0.5).any(1) & upright(whole)
+        people.append(whole[confirmed])
+        others.append(whole[~confirmed & ~upright(whole)])
+    if person_size:
+        person_size = person_size.scaled(size[0] / source_size[0], size[1] / source_size[1])
+    return Scene(
+        source_size=source_size,
+        person_size=packed(person_size or SizePlane.fitted(np.concatenate(people))),
+        shape_size=packed(SizePlane.fitted(np.concatenate(others))),
+        background=background,
+    )

@@ -1,0 +1,63 @@
+"""Track: the trajectories of the seeds in a segment's owned block, searched across the whole segment."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from mmtrack.cues.colour import section_histograms
+from mmtrack.cues.interface import Windows
+from mmtrack.records import SEED, STEP, Block, Trajectories
+from mmtrack.scene.footage import Clip
+from mmtrack.search.beam import KEPT_MAPS, KEPT_SIDE
+from mmtrack.search.seeding import Searches, search_owned
+from mmtrack.search.weights import Weights
+from mmtrack.settings import Settings
+
+
+def track(
+    blocks: Sequence[Block], offsets_us: Sequence[int], owned: int, settings: Settings, weights: Weights
+) -> Trajectories:
+    """`blocks` follow each other without a gap, and `offsets_us` move their clocks to that of block `owned`."""
+    clip = Clip.of(blocks, offsets_us, owned)
+    first = sum(len(block.frames) for block in blocks[:owned])
+    frames = range(first, first + len(blocks[owned].frames))
+    if settings.track.tracker == "dynamic":
+        from mmtrack.dynamic.tracker import track_dynamic
+
+        return track_dynamic(clip, frames, settings)
+    return _trajectories(clip, search_owned(clip, frames, weights, settings.track))
+
+
+def appearances(clip: Clip, frames: np.ndarray, boxes: np.ndarray) -> np.ndarray:
+    """Colour histograms of the foreground in each box: what linking compares, since the ground beneath changes."""
+    patches = Windows.at(clip, frames, boxes.astype(float))
+    return section_histograms(patches.pixels, np.maximum(patches.foreground, 16))
+
+
+def _trajectories(clip: Clip, searches: Searches) -> Trajectories:
+    found, paths = clip.detections[searches.seeds], searches.paths
+    owners = np.concatenate([np.arange(len(found)), *(path.targets for path in paths)])
+    frames = np.concatenate([found["frame"], *(path.frames for path in paths)])
+    boxes = np.concatenate([found["box"], *(path.boxes for path in paths)])
+    fill = np.concatenate([searches.fill, *(path.fill for path in paths)])
+    at_seeds = np.zeros((len(found), len(KEPT_MAPS), KEPT_SIDE, KEPT_SIDE), np.uint8)
+    windows = np.concatenate([at_seeds, *(path.windows for path in paths)])
+    order = np.lexsort((frames, owners))
+    steps = np.zeros(len(order), STEP)
+    steps["time_us"] = clip.frames["time_us"][frames[order]]
+    steps["box"] = clip.to_source(frames, boxes)[order]
+    steps["match"] = np.minimum((fill + 0.05) / (searches.fill[owners] + 0.05), 1)[order]
+    seeds = np.zeros(len(found), SEED)
+    seeds["time_us"] = clip.frames["time_us"][found["frame"]]
+    seeds["box"] = clip.to_source(found["frame"], found["box"])
+    seeds["steps"] = np.bincount(owners, minlength=len(found))
+    for column in ("score", "label", "origin"):
+        seeds[column] = found[column]
+    return Trajectories(
+        source_size=clip.source_size,
+        seeds=seeds,
+        steps=steps,
+        colours=appearances(clip, found["frame"], found["box"]),
+        windows=windows[order],
+        cue_weights=np.empty((len(steps), 0), np.float32),
+    )
