@@ -1,0 +1,35 @@
+"""`mmtrack study`: counts, speeds and the report again, without video."""
+
+from pathlib import Path
+
+import click
+
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@click.option("--site", "site_path", type=FILE, help="site.toml or an .otflow file. Default: the last one used here.")
+@click.option("--calibration", "calibration_path", type=FILE, help="Tsai XML, .otrfpts, a homography or ground points.")
+def command(folder: str, site_path: Path | None, calibration_path: Path | None) -> None:
+    """Count a finished run's tracks again, without video.
+
+    Writes counts.csv, events.csv, study.xlsx and report.html into DIR, and speeds.csv with a calibration.
+    """
+    from mmtrack.study.summary import cautions
+    from mmtrack.study.volumes import volume_tables
+    from storage.folder import Folder
+    from storage.formats.calibration import read_calibration
+    from storage.formats.site import read_site
+    from storage.results import read_footage
+    from storage.study.publish import REPORT, publish_study
+
+    footage = read_footage(folder)
+    site = read_site(site_path) if site_path else None
+    calibration = read_calibration(calibration_path, (footage.width, footage.height)) if calibration_path else None
+    study = publish_study(folder, site, calibration)
+    for table in volume_tables(study) if study.intervals.coverage.any() else ():
+        click.echo(f"{table.name}, {table.kind}: {table.counts.sum():,}")
+    for caution in cautions(study):
+        click.echo(caution)
+    click.echo(f"Report: {Folder.at(folder)}/{REPORT}")

@@ -1,0 +1,1 @@
+"""From tracks to a traffic study: counts, movements, speeds and their audit."""

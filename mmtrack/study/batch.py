@@ -1,0 +1,47 @@
+"""Some whole tracks as flat arrays: the unit in which a study streams through a result."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from mmtrack.boxes import feet, sides
+from mmtrack.geometry.paths import Paths
+
+PARKED_S = 2.0
+PARKED_SIZES = 0.5
+
+
+@dataclass(frozen=True)
+class Batch:
+    ids: np.ndarray
+    """(tracks,)."""
+    labels: np.ndarray
+    """(tracks,) places in `CLASSES`."""
+    bounds: np.ndarray
+    """(tracks + 1,) each track's first row, then the number of rows."""
+    times_us: np.ndarray
+    """(rows,) on the timeline, increasing within a track."""
+    files: np.ndarray
+    """(rows,) places in `Footage.files`."""
+    frames: np.ndarray
+    """(rows,) in their files, from 1."""
+    boxes: np.ndarray
+    """(rows, 4) in the first file's pixels."""
+
+    @cached_property
+    def paths(self) -> Paths:
+        return Paths(feet(self.boxes), self.bounds)
+
+    @cached_property
+    def sizes_px(self) -> np.ndarray:
+        """(tracks,) the mean of each box's shorter side."""
+        return np.add.reduceat(np.minimum(*sides(self.boxes).T), self.bounds[:-1]) / np.diff(self.bounds)
+
+    @cached_property
+    def parked(self) -> np.ndarray:
+        """(tracks,) whether each stays for a while, and all that time only jitters about one place."""
+        firsts, points = self.bounds[:-1], self.paths.points
+        reach_px = np.hypot(*(np.maximum.reduceat(points, firsts) - np.minimum.reduceat(points, firsts)).T)
+        stays = self.times_us[self.bounds[1:] - 1] - self.times_us[firsts] >= PARKED_S * 1e6
+        return stays & (reach_px < PARKED_SIZES * self.sizes_px)

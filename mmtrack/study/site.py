@@ -1,0 +1,199 @@
+"""What a study counts at one camera position. Points are 0-based pixels of the first file, its edges included."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Annotated, Literal, Self
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from pydantic import AfterValidator, BaseModel, Field, FiniteFloat, StringConstraints, field_validator, model_validator
+
+from mmtrack.errors import InputError
+from mmtrack.frames import Size
+from mmtrack.geometry.calibration import Calibration, check_size
+from mmtrack.geometry.paths import contains, normal
+
+MINUTES_A_DAY = 24 * 60
+MOST_ZONES = 24
+
+
+def _one_line(name: str) -> str:
+    if any(character < " " for character in name):
+        raise ValueError("holds a control character or a line break")
+    return name
+
+
+def _line(points: tuple["Point", ...]) -> tuple["Point", ...]:
+    points = tuple(point for point, _ in groupby(points))
+    if len(points) < 2:
+        raise ValueError("needs two or more different points")
+    return points
+
+
+def _polygon(points: tuple["Point", ...]) -> tuple["Point", ...]:
+    points = tuple(point for point, _ in groupby(points))
+    points = points[:-1] if points[:1] == points[-1:] else points
+    if len(points) < 3 or np.linalg.matrix_rank(np.subtract(points, points[0])) < 2:
+        raise ValueError("needs three or more points that are not in a row")
+    return points
+
+
+Point = tuple[FiniteFloat, FiniteFloat]
+Polygon = Annotated[tuple[Point, ...], AfterValidator(_polygon)]
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), AfterValidator(_one_line)]
+
+
+class Part(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True, serialize_by_alias=True):
+    pass
+
+
+class Line(Part, frozen=True):
+    name: Name
+    points: Annotated[tuple[Point, ...], AfterValidator(_line)]
+    directions: dict[Literal["up", "down", "left", "right"], Name] = Field(default_factory=dict)
+    """Other words for the two directions in the image."""
+
+    @property
+    def image_directions(self) -> tuple[str, str]:
+        """The ways across it in the image: towards its normal, then against it."""
+        x, y = normal(np.array(self.points[0]), np.array(self.points[-1]))
+        ways, forward = (("down", "up"), y >= 0) if abs(y) >= abs(x) else (("right", "left"), x > 0)
+        return ways if forward else (ways[1], ways[0])
+
+    @property
+    def direction_names(self) -> tuple[str, ...]:
+        names = {str(way): name for way, name in self.directions.items()}
+        return tuple(names.get(way, way) for way in self.image_directions)
+
+    @model_validator(mode="after")
+    def _directions_fit(self) -> Self:
+        if wrong := set(self.directions) - set(self.image_directions):
+            raise ValueError(f"it is crossed {' and '.join(self.image_directions)}, not {min(wrong)}")
+        if len({name.casefold() for name in self.direction_names}) < 2:
+            raise ValueError("its two directions have one name")
+        return self
+
+
+class Area(Part, frozen=True):
+    name: Name | None = None
+    points: Polygon
+
+
+class Zone(Part, frozen=True):
+    name: Name
+    points: Polygon
+    role: Literal["both", "entry", "exit"] = "both"
+
+    @field_validator("role", mode="before")
+    @classmethod
+    def _any_case(cls, role: object) -> object:
+        return role.strip().lower() if isinstance(role, str) else role
+
+
+class Movement(Part, frozen=True):
+    """Whoever reaches one line or zone, and later another."""
+
+    name: Name
+    origin: Name = Field(alias="from")
+    destination: Name = Field(alias="to")
+
+
+class GroundPoint(Part, frozen=True):
+    name: Name | None = None
+    pixel: Point
+    metres: Point
+
+
+class Layout(Part, frozen=True):
+    """A site file's content."""
+
+    version: Literal[1] = 1
+    name: Name | None = None
+    timezone: str | None = None
+    interval_minutes: int = Field(15, ge=1)
+    calibration: str | None = None
+    """A calibration file, relative to the site file."""
+    region: Polygon | None = None
+    lines: tuple[Line, ...] = Field((), alias="line")
+    zones: tuple[Zone, ...] = Field((), alias="zone", max_length=MOST_ZONES)
+    movements: tuple[Movement, ...] = Field((), alias="movement")
+    ignored: tuple[Area, ...] = Field((), alias="ignore")
+    ground_points: tuple[GroundPoint, ...] = Field((), alias="ground_point")
+
+    @field_validator("interval_minutes")
+    @classmethod
+    def _divides_a_day(cls, minutes: int) -> int:
+        if MINUTES_A_DAY % minutes:
+            raise ValueError(f"{minutes} doesn't divide a day, as 5, 15 or 60 do")
+        return minutes
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str | None) -> str | None:
+        try:
+            return name if name is None else ZoneInfo(name).key
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"{name!r} is not a time zone; write it like Europe/Berlin") from None
+
+    @model_validator(mode="after")
+    def _names_are_clear(self) -> Self:
+        seen: set[str] = set()
+        parts: tuple[Line | Zone | Movement | Area | GroundPoint, ...]
+        parts = (*self.lines, *self.zones, *self.movements, *self.ignored, *self.ground_points)
+        for name in filter(None, (part.name for part in parts)):
+            if name.casefold() in seen:
+                raise ValueError(f"two things are named {name!r}")
+            seen.add(name.casefold())
+        for movement in self.movements:
+            if self.gate(movement.origin) is self.gate(movement.destination):
+                raise ValueError(f"movement {movement.name!r} starts and ends at {movement.origin!r}")
+        if self.calibration and self.ground_points:
+            raise ValueError("has both a calibration file and ground points; keep one")
+        return self
+
+    def gate(self, name: str) -> Line | Zone:
+        gates: tuple[Line | Zone, ...] = (*self.lines, *self.zones)
+        for gate in gates:
+            if gate.name.casefold() == name.casefold():
+                return gate
+        raise ValueError(f"a movement names {name!r}, which is no line or zone")
+
+    def heeds(self, points: np.ndarray) -> np.ndarray:
+        """Whether points (n, 2) lie in the region of interest and in no ignored area."""
+        heeded = contains(np.array(self.region), points) if self.region else np.ones(len(points), bool)
+        for area in self.ignored:
+            heeded &= ~contains(np.array(area.points), points)
+        return heeded
+
+    def shapes(self) -> Iterator[tuple[str, tuple[Point, ...]]]:
+        """All that is drawn on the image, each with the words by which an error names it."""
+        yield "the region", self.region or ()
+        yield from ((f"line {line.name!r}", line.points) for line in self.lines)
+        yield from ((f"zone {zone.name!r}", zone.points) for zone in self.zones)
+        yield from ((f"ignore {area.name or n!r}", area.points) for n, area in enumerate(self.ignored, 1))
+        yield from ((f"ground_point {one.name or n!r}", (one.pixel,)) for n, one in enumerate(self.ground_points, 1))
+
+
+@dataclass(frozen=True)
+class Site:
+    layout: Layout
+    calibration: Calibration | None = None
+    source: str = "the site"
+    """Its file, for errors."""
+
+    @property
+    def timezone(self) -> str | None:
+        return self.layout.timezone
+
+    def check(self, size: Size) -> None:
+        """Refuse a site that was not made for images of this size."""
+        try:
+            for what, points in self.layout.shapes():
+                for x, y in points:
+                    if not (0 <= x <= size[0] and 0 <= y <= size[1]):
+                        raise InputError(f"{what} has the point [{x:g}, {y:g}] off the {size[0]}×{size[1]} image")
+            if self.calibration:
+                check_size(self.calibration, size)
+        except InputError as error:
+            raise InputError(f"{self.source}: {error}") from None

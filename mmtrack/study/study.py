@@ -1,0 +1,129 @@
+"""One pass over a result's tracks. It keeps a row for each track and each event, and none for frames."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from mmtrack.coverage import Footage
+from mmtrack.geometry.calibration import Calibration
+from mmtrack.records import CLASSES, PERSON, VEHICLE
+from mmtrack.study.batch import Batch
+from mmtrack.study.intervals import Clock, Intervals
+from mmtrack.study.passages import Stream, find_passages, streams_of
+from mmtrack.study.sample import PathSample, SampledPath
+from mmtrack.study.site import Layout
+from mmtrack.study.speeds import Speedometer
+
+EVENT = np.dtype(
+    [
+        ("time_us", "i8"),
+        ("stream", "i4"),
+        ("track", "i8"),
+        ("label", "u1"),
+        ("file", "i4"),
+        ("frame", "i8"),  # in its file, from 1
+        ("box", "f4", 4),  # in the first file's pixels
+        ("speed_kmh", "f4"),
+    ]
+)
+JOURNEY = np.dtype(
+    [
+        ("time_us", "i8"),
+        ("end_us", "i8"),
+        ("track", "i8"),
+        ("label", "u1"),
+        ("distance_m", "f4"),
+        ("speed_kmh", "f4"),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Study:
+    footage: Footage
+    layout: Layout
+    calibration: Calibration | None
+    clock: Clock
+    intervals: Intervals
+    streams: tuple[Stream, ...]
+    events: np.ndarray
+    """EVENT: all that was counted, in time order. Speeds are NaN where unknown."""
+    journeys: np.ndarray
+    """JOURNEY: every track that moves where the site heeds it."""
+    paths: list[SampledPath]
+    parked: int
+    unfinished: int
+    """Tracks that were seen in an entry zone and made no turning movement."""
+    unseen: int
+    """Passages that were left out because their interval has no usable footage."""
+
+    @property
+    def labels(self) -> list[int]:
+        """The classes that the tables list, as places in `CLASSES`."""
+        return np.unique(self.journeys["label"]).tolist() or [PERSON, VEHICLE]
+
+    @property
+    def classes(self) -> list[str]:
+        return [CLASSES[label] for label in self.labels]
+
+    def counts(self, intervals: Intervals | None = None) -> np.ndarray:
+        """(interval, stream, class of `CLASSES`). Zeros where there is no footage: see the intervals' coverage."""
+        intervals, events = intervals or self.intervals, self.events
+        counts = np.zeros((len(intervals), len(self.streams), len(CLASSES)), np.int32)
+        np.add.at(counts, (intervals.holding(events["time_us"]), events["stream"], events["label"]), 1)
+        return counts
+
+
+def conduct_study(
+    batches: Iterable[Batch], footage: Footage, layout: Layout, calibration: Calibration | None = None
+) -> Study:
+    clock = Clock.of(footage, layout.timezone)
+    intervals = Intervals.of(footage, clock, layout.interval_minutes)
+    found, journeys, sample = [np.empty(0, EVENT)], [np.empty(0, JOURNEY)], PathSample()
+    parked = unfinished = 0
+    for batch in batches:
+        heeded = layout.heeds(batch.paths.points)
+        meter = calibration and Speedometer.of(batch, calibration, (footage.width, footage.height), heeded)
+        passages = find_passages(batch, layout)
+        found.append(_events(batch, passages.rows, passages.streams, meter))
+        present = np.logical_or.reduceat(heeded, batch.bounds[:-1])
+        present[batch.paths.owners[passages.rows]] = True
+        journeys.append(_journeys(batch, meter)[present & ~batch.parked])
+        sample.add(batch, present & ~batch.parked)
+        parked += int(np.sum(present & batch.parked))
+        unfinished += passages.unfinished
+    events = np.concatenate(found)
+    events = events[np.lexsort((events["track"], events["stream"], events["time_us"]))]
+    seen = intervals.coverage[intervals.holding(events["time_us"])] > 0
+    return Study(
+        footage=footage,
+        layout=layout,
+        calibration=calibration,
+        clock=clock,
+        intervals=intervals,
+        streams=streams_of(layout),
+        events=events[seen],
+        journeys=np.concatenate(journeys),
+        paths=sample.paths,
+        parked=parked,
+        unfinished=unfinished,
+        unseen=int(np.sum(~seen)),
+    )
+
+
+def _events(batch: Batch, rows: np.ndarray, streams: np.ndarray, meter: Speedometer | None) -> np.ndarray:
+    events, owners = np.empty(len(rows), EVENT), batch.paths.owners[rows]
+    events["time_us"], events["stream"] = batch.times_us[rows], streams
+    events["track"], events["label"] = batch.ids[owners], batch.labels[owners]
+    events["file"], events["frame"], events["box"] = batch.files[rows], batch.frames[rows], batch.boxes[rows]
+    events["speed_kmh"] = meter.spot_speeds_kmh(rows) if meter else np.nan
+    return events
+
+
+def _journeys(batch: Batch, meter: Speedometer | None) -> np.ndarray:
+    journeys = np.empty(len(batch.ids), JOURNEY)
+    journeys["time_us"], journeys["end_us"] = batch.times_us[batch.bounds[:-1]], batch.times_us[batch.bounds[1:] - 1]
+    journeys["track"], journeys["label"] = batch.ids, batch.labels
+    journeys["distance_m"], journeys["speed_kmh"] = meter.journeys() if meter else (np.nan, np.nan)
+    return journeys

@@ -1,0 +1,98 @@
+"""What a reader must know before trusting a study's numbers, in words."""
+
+from itertools import groupby
+
+import numpy as np
+
+from mmtrack.coverage import Footage, Span
+from mmtrack.study.intervals import COMPLETE, duration_s, rounded_coverage
+from mmtrack.study.passages import JUNCTION
+from mmtrack.study.study import Study
+
+STATES = {
+    "gap": "no footage",
+    "failed": "processing failed",
+    "dark": "too dark",
+    "covered": "camera covered",
+    "moved": "camera moved",
+}
+LARGE_RESIDUAL_M = 0.5
+
+
+def title(study: Study) -> str:
+    return study.layout.name or "Traffic study"
+
+
+def facts(study: Study) -> dict[str, str]:
+    footage, clock, total_s = study.footage, study.clock, duration_s(study.footage)
+    seen_s = sum(span.end_s - span.start_s for span in footage.spans if span.state == "ok")
+    share = round(seen_s / total_s, 9) if total_s else 0
+    return {
+        "Period": clock.period(0, round(total_s * 1e6), "seconds"),
+        "Clock": str(clock.zone) if clock.zero else "time since the footage's start, which is unknown",
+        "Footage": f"{counted(len(footage.files), 'file')}, {spell_duration(seen_s)} usable "
+        f"({spell_share(share)} of the period)",
+        "Road users tracked": f"{len(study.journeys):,}",
+        "Calibration": _calibration(study),
+    }
+
+
+def cautions(study: Study) -> list[str]:
+    coverage, found = study.intervals.coverage, []
+    if empty := int(np.sum(coverage == 0)):
+        found.append(f"No usable footage in {empty:,} of {counted(len(coverage), 'interval')}: left empty, not zero.")
+    if partial := int(np.sum((coverage > 0) & (coverage < COMPLETE))):
+        found.append(
+            f"Only part was seen of {counted(partial, 'interval')}: what was seen is counted, and never scaled up."
+        )
+    if study.unseen:
+        found.append(f"Left out: {counted(study.unseen, 'passage')} in intervals with no usable footage.")
+    turns = int(np.isin(study.events["stream"], [n for n, s in enumerate(study.streams) if s.group == JUNCTION]).sum())
+    if study.unfinished:
+        found.append(
+            f"In no turning movement: {study.unfinished:,} of the {counted(turns + study.unfinished, 'track')} "
+            "seen in an entry zone, which reached no exit zone afterwards."
+        )
+    if study.parked:
+        found.append(f"Not counted: {counted(study.parked, 'track')} that never moved.")
+    if study.calibration and (study.calibration.residual_m or 0) > LARGE_RESIDUAL_M:
+        found.append("The calibration misses its own ground points by much: check them before using the speeds.")
+    zone = study.layout.timezone
+    if zone and study.footage.start and zone != study.footage.timezone:
+        read_as = study.footage.timezone or study.footage.start.tzname()
+        if study.clock.local(0).utcoffset() != study.footage.start.utcoffset():
+            found.append(
+                f"The run read the camera's clock as {read_as}, and times here are converted to the site's {zone}. "
+                f"If the camera kept local time, run again with --timezone {zone}."
+            )
+    return found
+
+
+def outages(footage: Footage) -> list[Span]:
+    """The stretches that the counts can't speak for, with neighbours of one kind joined."""
+    runs = [list(spans) for state, spans in groupby(footage.spans, lambda span: span.state) if state != "ok"]
+    return [Span(start_s=run[0].start_s, end_s=run[-1].end_s, state=run[0].state) for run in runs]
+
+
+def counted(number: int, thing: str) -> str:
+    return f"{number:,} {thing}{'' if number == 1 else 's'}"
+
+
+def spell_share(share: float) -> str:
+    return f"{100 * rounded_coverage(share, 3):.4g} %"
+
+
+def spell_duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.3g} s"
+    minutes, rest = divmod(round(seconds), 60)
+    parts = ((minutes // 60, "h"), (minutes % 60, "min"), (rest if minutes < 60 else 0, "s"))
+    return " ".join(f"{amount} {unit}" for amount, unit in parts if amount)
+
+
+def _calibration(study: Study) -> str:
+    if study.calibration is None:
+        return "none, so no speeds"
+    if study.calibration.residual_m is None:
+        return f"{study.calibration.source}; residual unknown (it takes five or more ground points)"
+    return f"{study.calibration.source}; residual {study.calibration.residual_m:.2f} m"

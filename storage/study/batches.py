@@ -1,0 +1,49 @@
+"""A result's tracks, in the form that a study takes."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mmtrack.coverage import Footage
+from mmtrack.errors import InputError
+from mmtrack.geometry.paths import changes
+from mmtrack.records import CLASSES
+from mmtrack.study.batch import Batch
+from storage.folder import Folder, Place
+from storage.results import TRACKS, read_tracks
+
+
+def read_batches(place: Place, footage: Footage) -> Iterator[Batch]:
+    names = [file.name for file in footage.files]
+    scales = np.array([[footage.width / file.width, footage.height / file.height] * 2 for file in footage.files])
+
+    def places(column: pa.ChunkedArray, known: Sequence[str]) -> np.ndarray:
+        found = pc.index_in(column, pa.array(known, pa.string()))
+        if found.null_count:
+            stranger = column.filter(found.is_null())[0].as_py()
+            raise InputError(f"{Folder.at(place)}/{TRACKS}: {stranger!r} is no class or file of this run")
+        return found.to_numpy()
+
+    for table in read_tracks(place):
+        ids, files, boxes = table["id"].to_numpy(), places(table["file"], names), source_boxes(table)
+        firsts = np.flatnonzero(changes(ids))
+        yield Batch(
+            ids=ids[firsts],
+            labels=places(table["class"].take(firsts), CLASSES),
+            bounds=np.append(firsts, len(ids)),
+            times_us=np.round(table["elapsed_s"].to_numpy() * 1e6).astype(np.int64),
+            files=files,
+            frames=table["frame"].to_numpy(),
+            boxes=boxes if (scales == 1).all() else boxes * scales[files],
+        )
+
+
+def source_boxes(table: pa.Table) -> np.ndarray:
+    """To a hundredth of a pixel, as in `mot/`: both then give the same counts, and the image's edge is exact."""
+    left, top, width, height = (
+        table[name].to_numpy().astype(float).round(2) for name in ("left", "top", "width", "height")
+    )
+    # Column by column in memory, as every use reads them.
+    return np.array([left, top, (left + width).round(2), (top + height).round(2)]).T

@@ -1,0 +1,68 @@
+"""A study's CSV files: counts, events and each track's speed."""
+
+import csv
+import io
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import IO, Any
+
+import numpy as np
+
+from mmtrack.records import CLASSES
+from mmtrack.study.intervals import rounded_coverage
+from mmtrack.study.study import Study
+
+CHUNK_ROWS = 8192
+Cells = Sequence[Any]
+
+
+def as_text(name: str) -> str:
+    """Spreadsheets run a CSV cell that starts like a formula. Behind an apostrophe it stays text."""
+    return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name
+
+
+def write_rows(file: IO[bytes], rows: Iterable[Cells]) -> None:
+    text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+    csv.writer(text, lineterminator="\n").writerows(rows)
+    text.detach()
+
+
+def count_rows(study: Study) -> Iterator[Cells]:
+    yield "interval_start", "interval_end", "name", "direction", "class", "count", "coverage"
+    periods, names, labels = pairwise(map(study.clock.iso, study.intervals.edges_us)), _names(study), study.labels
+    for period, share, counts in zip(periods, study.intervals.coverage, study.counts()):
+        coverage = f"{rounded_coverage(share):g}"
+        for name, by_class in zip(names, counts.tolist()):
+            yield from (
+                (*period, *name, CLASSES[label], by_class[label] if share else "", coverage) for label in labels
+            )
+
+
+def event_rows(study: Study) -> Iterator[Cells]:
+    yield "event", "time", "name", "direction", "class", "track", "file", "frame", "speed_kmh"
+    names, files = _names(study), [as_text(file.name) for file in study.footage.files]
+    rows = _records(study.events[["time_us", "stream", "label", "track", "file", "frame", "speed_kmh"]])
+    for number, (time_us, stream, label, track, file, frame, speed_kmh) in enumerate(rows, 1):
+        time = study.clock.iso(time_us, "milliseconds")
+        yield number, time, *names[stream], CLASSES[label], track, files[file], frame, _measure(speed_kmh)
+
+
+def speed_rows(study: Study) -> Iterator[Cells]:
+    yield "track", "class", "start", "end", "distance_m", "mean_speed_kmh"
+    for start_us, end_us, track, label, distance_m, speed_kmh in _records(study.journeys):
+        times = (study.clock.iso(time_us, "milliseconds") for time_us in (start_us, end_us))
+        yield track, CLASSES[label], *times, _measure(distance_m), _measure(speed_kmh)
+
+
+def _names(study: Study) -> list[tuple[str, str]]:
+    return [(as_text(stream.name), as_text(stream.direction)) for stream in study.streams]
+
+
+def _records(table: np.ndarray) -> Iterator[tuple[Any, ...]]:
+    for first in range(0, len(table), CHUNK_ROWS):
+        yield from table[first : first + CHUNK_ROWS].tolist()
+
+
+def _measure(value: float) -> str:
+    return "" if math.isnan(value) else f"{value:.2f}"
