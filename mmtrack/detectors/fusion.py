@@ -27,7 +27,7 @@ def fuse(recognised: np.ndarray, shapes: Shapes, person_size: SizePlane | None, 
     by_hog = recognised["origin"] == Origin.HOG
     explained = _covered(shapes, boxes) >= np.where(by_hog.any(), 0.65, 0.4)
     # HOG sees people in the wheels and pillars of vehicles: inside a shape that people don't explain, it must be sure.
-    doubtful = by_hog & (inside(boxes[:, None], shapes.boxes[~explained]) > 0.6).any(1) & (recognised["score"] < 1)
+    doubtful = by_hog & (inside(boxes[:, None], shapes.boxes[~explained]) > 0.6).any(1) & (recognised["score"] < 0.85)
     return np.concatenate([recognised[~doubtful], rows[~explained]])
 
 

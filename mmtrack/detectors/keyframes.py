@@ -13,6 +13,7 @@ from mmtrack.scene.size import unpacked
 from mmtrack.settings import Settings
 
 SLACK_S = 0.02
+STILL_US = 700_000
 
 
 class KeyframeDetector:
@@ -20,6 +21,7 @@ class KeyframeDetector:
         self._foreground, self._detector, self._settings = foreground, detector, settings
         self._person_size = unpacked(scene.person_size)
         self._last: Keyframe | None = None
+        self._anchor: tuple[int, Sight] | None = None
         self.attended = np.empty((0, 4))
         """The latest keyframe's boxes, whose pixels are worth keeping even where they look like the background."""
 
@@ -28,7 +30,7 @@ class KeyframeDetector:
         if sight.view != View.OK or not self._due(frame, sight):
             return None
         objects = self._settings.scene.objects
-        shapes = find_shapes(sight, self._foreground, self._last.sight if self._last else None)
+        shapes = find_shapes(sight, self._foreground, self._long_before(frame, sight))
         self._last = keyframe = Keyframe(frame, sight, shapes)
         if not self._detector:
             people = find_people(keyframe, self._person_size, crowds=objects == "people")
@@ -39,6 +41,13 @@ class KeyframeDetector:
             findings = Findings(self._detector.detect(keyframe), None)
         self.attended = findings.detections["box"]
         return findings
+
+    def _long_before(self, frame: Frame, sight: Sight) -> Sight | None:
+        """A sight to tell what stands still by, once in every STILL_US."""
+        if self._anchor and frame.time_us - self._anchor[0] < STILL_US:
+            return None
+        before, self._anchor = self._anchor, (frame.time_us, sight)
+        return before[1] if before else None
 
     def _due(self, frame: Frame, sight: Sight) -> bool:
         limits = self._settings.extract

@@ -20,7 +20,7 @@ LEAST_FIT = 0.25
 FIT_WEIGHT = 3.0
 """How much a box full of foreground adds to the SVM's score."""
 LEAST_SCORE = 0.6
-SURE_SCORE = 2.0
+SURE_SCORE = 4.5
 DETAIL_PIXELS = 520_000
 BAND_GROWTH = 1.2
 HOG_RANGE = (-3.0, 2.0)

@@ -14,6 +14,7 @@ from mmtrack.scene.foreground import FOREGROUND, Foreground, Sight
 
 FEWEST_PIXELS = 30
 EDGE_CONTRAST = 22
+LEAST_NOVEL = 0.25
 DEEP_SHADE = 0.55
 """Of the background's brightness. Anything darker may be a dark object."""
 RIM_PX = 3
@@ -48,12 +49,19 @@ def find_shapes(sight: Sight, foreground: Foreground, before: Sight | None = Non
     solid = cv2.morphologyEx(np.minimum(kinds, 1), cv2.MORPH_CLOSE, _CRACK)
     count, labels = cv2.connectedComponents(solid)
     earlier = cv2.cvtColor(before.pixels[region], cv2.COLOR_BGRA2GRAY) if before else grey
-    whole, own, tallies = _measure(labels, count, kinds, grey, empty, earlier)
-    area, owned, changed, outline, outline_here, outline_there = tallies.T
-    still = (changed < 0.02 * area) & (before is not None)
+    # Blur, a misaligned edge or a swaying branch shows nothing that the background doesn't have close by.
+    novel = cv2.max(cv2.subtract(grey, cv2.dilate(empty, _RIM)), cv2.subtract(cv2.erode(empty, _RIM), grey))
+    whole, own, tallies = _measure(labels, count, kinds, grey, empty, earlier, novel)
+    area, owned, changed, new, outline, outline_here, outline_there = tallies.T
+    still = (changed < 0.05 * area) & (before is not None)
     # Where something has left, its outline is in the background and not in the frame.
     ghost = outline_there > 1.3 * outline_here
-    real = (area >= FEWEST_PIXELS) & (outline_here > EDGE_CONTRAST * 0.6 * outline) & ~(still & ghost)
+    real = (
+        (area >= FEWEST_PIXELS)
+        & (new > LEAST_NOVEL * area)
+        & (outline_here > EDGE_CONTRAST * 0.6 * outline)
+        & ~(still & ghost)
+    )
     stale = still & ~real & (area >= FEWEST_PIXELS)
     if stale.any():
         foreground.absorb(sight, region, cv2.dilate(stale[labels].view(np.uint8), _RIM).view(bool) & ~real[labels])
@@ -106,14 +114,20 @@ def _kinds(
 
 @kernel
 def _measure(
-    labels: np.ndarray, count: int, kinds: np.ndarray, grey: np.ndarray, empty: np.ndarray, earlier: np.ndarray
+    labels: np.ndarray,
+    count: int,
+    kinds: np.ndarray,
+    grey: np.ndarray,
+    empty: np.ndarray,
+    earlier: np.ndarray,
+    novel: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each label: its box; the box of its _OWN pixels; and its pixels, those that are _OWN, those that changed,
     its outline's length, and the contrast along its outline in the frame and in the background."""
     height, width = labels.shape
     boxes = np.zeros((2, count, 4), np.int64)
     boxes[:, :, :2] = max(height, width)
-    tallies = np.zeros((count, 6), np.int64)
+    tallies = np.zeros((count, 7), np.int64)
     for y in range(height):
         for x in range(width):
             label = labels[y, x]
@@ -123,15 +137,16 @@ def _measure(
                 box = boxes[layer, label]
                 box[0], box[1], box[2], box[3] = min(box[0], x), min(box[1], y), max(box[2], x + 1), y + 1
                 tallies[label, layer] += 1
-            tallies[label, 2] += abs(np.int32(grey[y, x]) - np.int32(earlier[y, x])) > EDGE_CONTRAST
+            tallies[label, 2] += abs(np.int32(grey[y, x]) - np.int32(earlier[y, x])) > EDGE_CONTRAST // 2
+            tallies[label, 3] += novel[y, x] > EDGE_CONTRAST // 2
             if 2 <= x < width - 2 and 2 <= y < height - 2:
                 for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
                     if not labels[y + dy, x + dx]:
-                        tallies[label, 3] += 1
-                        tallies[label, 4] += abs(
+                        tallies[label, 4] += 1
+                        tallies[label, 5] += abs(
                             np.int32(grey[y + 2 * dy, x + 2 * dx]) - np.int32(grey[y - 2 * dy, x - 2 * dx])
                         )
-                        tallies[label, 5] += abs(
+                        tallies[label, 6] += abs(
                             np.int32(empty[y + 2 * dy, x + 2 * dx]) - np.int32(empty[y - 2 * dy, x - 2 * dx])
                         )
     return boxes[0], boxes[1], tallies

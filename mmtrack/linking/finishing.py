@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmtrack.boxes import areas, around, centres, clipped, inside, interpolated, iou, sides
+from mmtrack.boxes import areas, around, centres, clipped, inside, iou, sides
 from mmtrack.linking.smoothing import local_lines
-from mmtrack.linking.tracklets import Tracklet
+from mmtrack.linking.tracklets import Tracklet, boxes_at
 from mmtrack.records import CLASSES, PERSON, VEHICLE, Origin, Track
 from mmtrack.settings import ReduceSettings
 
@@ -55,7 +55,7 @@ def without_doubles(tracklets: Sequence[Tracklet]) -> list[Tracklet]:
 
     for i in np.argsort(strength, kind="stable").tolist():
         own = kept[i].detected
-        boxes = [(j, _boxes_at(kept[j].points, own["time_us"])) for j in others(i)]
+        boxes = [(j, boxes_at(kept[j].points, own["time_us"])) for j in others(i)]
         within = np.zeros(len(own), bool)
         holds = np.zeros(len(own), int)
         shape = np.mean(kept[i].seeds["origin"] == Origin.SHAPE) > 0.5
@@ -69,7 +69,7 @@ def without_doubles(tracklets: Sequence[Tracklet]) -> list[Tracklet]:
         points = kept[i].points
         met = np.zeros(len(points), bool)
         for j in others(i):
-            met |= iou(points["box"], _boxes_at(kept[j].detected, points["time_us"])) > 0.6
+            met |= iou(points["box"], boxes_at(kept[j].detected, points["time_us"])) > 0.6
         kept[i] = _until_lost(kept[i], met)
     return list(kept.values())
 
@@ -84,12 +84,6 @@ def _between_others(i: int, kept: dict[int, Tracklet], boxes: list[tuple[int, np
         and (kept[j].start_us < own.start_us or kept[j].end_us > own.end_us)
     ]
     return len(apart) >= 2
-
-
-def _boxes_at(points: np.ndarray, times_us: np.ndarray) -> np.ndarray:
-    """Empty boxes outside the points' own time."""
-    present = (times_us >= points["time_us"][0]) & (times_us <= points["time_us"][-1])
-    return interpolated(times_us, points["time_us"], points["box"]) * present[:, None]
 
 
 def _until_lost(tracklet: Tracklet, lost: np.ndarray) -> Tracklet:

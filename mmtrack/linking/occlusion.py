@@ -19,7 +19,11 @@ VELOCITY_WIDTH_S = 0.5
 LONGEST_OVERLAP_S = 0.45
 NO_LINK = 7.0
 """What it costs for one road user to vanish and another to appear. Costs are negative log likelihoods."""
-COLOUR_SPREAD = 0.03
+EVEN_COLOUR = 0.165
+"""The χ² distance that speaks neither for a link nor against it."""
+COLOUR_WEIGHT = 5.0
+COLOUR_WIDTH_S = 3.0
+SPREAD, DRIFT, SWERVE, TURN = 0.2, 0.15, 0.15, 0.6
 WAITING_SPEED = 0.35
 """In object sizes a second."""
 
@@ -34,6 +38,10 @@ class _Ends:
     sizes: np.ndarray
     heights: np.ndarray
     colours: np.ndarray
+    views: np.ndarray
+    """How many clear views the colours are worth."""
+    waiting: np.ndarray
+    travels: np.ndarray
     durations_s: np.ndarray
     people: np.ndarray
     at_border: np.ndarray
@@ -56,7 +64,12 @@ def _end(tracklet: Tracklet, way: int) -> tuple:
     velocity, margin = centres(change), 0.08 * size + 1
     outward = np.concatenate([-velocity, velocity]) * way > 0.2 * size
     touching = np.concatenate([own[:2], tracklet.source_size - own[2:]]) < margin
-    colours = (tracklet.last_colours if way > 0 else tracklet.first_colours).mean(0)
+    seeds = tracklet.seeds
+    away_s = np.abs(seeds["time_us"] / 1e6 - at_s)
+    trust = seeds["score"] * np.where(tracklet.crowded, 0.15, 1) / (1 + (away_s / COLOUR_WIDTH_S) ** 2)
+    colours = np.tensordot(trust / trust.sum(), tracklet.colours, 1)
+    travel = np.ptp(centres(boxes), axis=0).max() / size
+    waiting = np.abs(change).max() < WAITING_SPEED * size and travel > 1.5
     person = np.mean(tracklet.seeds["label"] == PERSON)
     place = (centres(box) + centres(own)) / 2
     return (
@@ -66,6 +79,9 @@ def _end(tracklet: Tracklet, way: int) -> tuple:
         size,
         max(sides(own)[1], 1),
         colours,
+        trust.sum(),
+        waiting,
+        travel,
         np.ptp(times_s),
         person,
         (outward & touching).any(),
@@ -88,13 +104,9 @@ def links(tracklets: Sequence[Tracklet], settings: ReduceSettings, leniency: flo
     return {row: column for row, column in zip(rows.tolist(), columns.tolist()) if column < count}
 
 
-def _waiting(ends: _Ends) -> np.ndarray:
-    return (np.hypot(*ends.velocities.T) < WAITING_SPEED * ends.sizes) & (ends.durations_s > 1)
-
-
 def _candidates(ends: _Ends, starts: _Ends, settings: ReduceSettings) -> tuple[np.ndarray, np.ndarray]:
     order = np.argsort(starts.times_s, kind="stable")
-    reach_s = np.where(_waiting(ends) & (ends.people < 0.5), settings.longest_wait_s, settings.longest_occlusion_s)
+    reach_s = np.where(ends.waiting & (ends.people < 0.5), settings.longest_wait_s, settings.longest_occlusion_s)
     first = np.searchsorted(starts.times_s[order], ends.times_s - LONGEST_OVERLAP_S)
     counts = (np.searchsorted(starts.times_s[order], ends.times_s + reach_s) - first) * ~ends.at_border
     a = np.repeat(np.arange(len(counts)), counts)
@@ -116,15 +128,19 @@ def _costs(ends: _Ends, starts: _Ends, a: np.ndarray, b: np.ndarray, settings: R
     velocity = (trust_before * before + trust_after * after) / (trust_before + trust_after)
     speed, long_s = np.hypot(*velocity.T), np.abs(gap_s)
     doubt = 1 - np.maximum(trust_before, trust_after)[:, 0].clip(0, 1)
-    spread = 0.2 + long_s * (0.15 + 0.15 * speed + doubt)
-    motion = (np.hypot(*(moved - velocity * gap_s[:, None]).T) / spread) ** 2 / 2 + 1.5 * np.log(spread / 0.2)
-    turn = np.hypot(*(after - before).T) / (0.6 + 0.25 * speed + 0.4 * long_s)
+    spread = SPREAD + long_s * (DRIFT + SWERVE * speed + doubt)
+    motion = (np.hypot(*(moved - velocity * gap_s[:, None]).T) / spread) ** 2 / 2 + 1.5 * np.log(spread / SPREAD)
+    turn = np.hypot(*(after - before).T) / (TURN + 0.25 * speed + 0.4 * long_s)
     motion += np.minimum(trust_before, trust_after)[:, 0] * turn**2 / 2
     motion[gap_s > settings.longest_occlusion_s] = np.inf
-    waits = _waiting(ends)[a] & (ends.people[a] < 0.5) & (np.hypot(*after.T) < 3 * WAITING_SPEED)
+    waits = (
+        ends.waiting[a] & (ends.people[a] < 0.5) & (np.hypot(*after.T) < 3 * WAITING_SPEED) & (starts.travels[b] > 1.5)
+    )
     motion[waits] = np.minimum(motion, 2.5 + (moved**2).sum(1) / 0.5 + gap_s / settings.longest_wait_s)[waits]
     growth = np.log(starts.heights[b] / ends.heights[a]) / (0.15 + 0.1 * np.hypot(*moved.T))
     costs = motion + np.minimum(growth**2 / 2, 5) + 2 * np.abs(ends.people[a] - starts.people[b])
     near = np.flatnonzero(costs < 2 * NO_LINK)
-    costs[near] += chi_square(ends.colours[a[near]], starts.colours[b[near]]).mean(1) / COLOUR_SPREAD - 2
+    a, b = a[near], b[near]
+    unlike = np.log(chi_square(ends.colours[a], starts.colours[b]).mean(1) / EVEN_COLOUR + 1e-3).clip(-1, 1.2)
+    costs[near] += COLOUR_WEIGHT * unlike / (1 + 0.5 / ends.views[a] + 0.5 / starts.views[b])
     return costs

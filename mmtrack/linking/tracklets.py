@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
 from mmtrack.frames import Size
+from mmtrack.kernels import kernel
 from mmtrack.records import Trajectories
 
 LOST_COLOUR = 0.45
@@ -14,7 +16,6 @@ LOST_TEMPLATE = 0.3
 """The distances at which a step no longer looks like its seed at all."""
 TRUST_S = 0.15
 """A searched box counts half as much as a detected one this long after its seed."""
-REMEMBERED_VIEWS = 24
 POINT = np.dtype([("time_us", "i8"), ("box", "f8", 4), ("weight", "f8"), ("match", "f4")])
 
 
@@ -66,50 +67,80 @@ class Tracklet:
     source_size: Size
     seeds: np.ndarray
     """SEED, in time order."""
+    colours: np.ndarray
+    """Each seed's appearance."""
+    crowded: np.ndarray
+    """Whether each seed touched another road user."""
     points: np.ndarray
     """POINT, in time order. They reach beyond the seeds as far as the searches went."""
-    first_colours: np.ndarray
-    """(views, sections, bins) from its start."""
-    last_colours: np.ndarray
+    settled: bool = False
+    """Whether its encounters have been dealt with."""
 
     @classmethod
     def of(cls, fragments: Sequence[Fragment], source_size: Size) -> Self:
         seeds = np.concatenate([fragment.seeds for fragment in fragments])
         order = np.argsort(seeds["time_us"], kind="stable")
         colours = np.concatenate([fragment.colours for fragment in fragments])
-        points = (
-            fragments[0].points if len(fragments) == 1 else mean_points(np.concatenate([f.points for f in fragments]))
-        )
-        return cls(
-            source_size, seeds[order], points, colours[order[:REMEMBERED_VIEWS]], colours[order[-REMEMBERED_VIEWS:]]
-        )
+        points = mean_points(np.concatenate([fragment.points for fragment in fragments]))
+        return cls(source_size, seeds[order], colours[order], np.zeros(len(seeds), bool), points)
 
-    @property
+    @cached_property
     def start_us(self) -> int:
         return int(self.seeds["time_us"][0])
 
-    @property
+    @cached_property
     def end_us(self) -> int:
         return int(self.seeds["time_us"][-1])
 
     @property
     def detected(self) -> np.ndarray:
         """Its points from the first seed to the last."""
-        first, stop = np.searchsorted(self.points["time_us"], [self.start_us, self.end_us + 1])
+        return self.around_seeds(0)
+
+    def around_seeds(self, margin_us: int) -> np.ndarray:
+        first, stop = np.searchsorted(self.points["time_us"], [self.start_us - margin_us, self.end_us + margin_us + 1])
         return self.points[first:stop]
 
-    def followed_by(self, later: Self) -> Self:
-        """Both as one. The searches that ran into the gap between them disagreed, so the gap is left to interpolation."""
-        before = self.points[self.points["time_us"] <= self.end_us]
-        after = later.points[later.points["time_us"] >= later.start_us]
-        seeds = np.concatenate([self.seeds, later.seeds])
+    def piece(self, first: int, stop: int, crowded: bool) -> "Tracklet":
+        """Some of its seeds, with the points between them and any that lie beyond all seeds on that side."""
+        times_us, seeds = self.points["time_us"], self.seeds[first:stop]
+        since = np.searchsorted(times_us, seeds["time_us"][0]) if first else 0
+        until = np.searchsorted(times_us, seeds["time_us"][-1] + 1) if stop < len(self.seeds) else len(times_us)
+        flags = np.full(len(seeds), crowded)
+        return Tracklet(self.source_size, seeds, self.colours[first:stop], flags, self.points[since:until], True)
+
+    def joined(self, other: Self) -> Self:
+        """Both as one. Searches that ran into a gap between them disagreed, so gaps are left to interpolation."""
+        first, last = min(self, other, key=lambda t: t.start_us), max(self, other, key=lambda t: t.end_us)
+        lead_in = first.points[first.points["time_us"] < first.start_us]
+        lead_out = last.points[last.points["time_us"] > last.end_us]
+        seeds = np.concatenate([self.seeds, other.seeds])
+        order = np.argsort(seeds["time_us"], kind="stable")
         return replace(
             self,
-            seeds=seeds[np.argsort(seeds["time_us"], kind="stable")],
-            points=mean_points(np.concatenate([before, after])),
-            first_colours=np.concatenate([self.first_colours, later.first_colours])[:REMEMBERED_VIEWS],
-            last_colours=np.concatenate([self.last_colours, later.last_colours])[-REMEMBERED_VIEWS:],
+            seeds=seeds[order],
+            colours=np.concatenate([self.colours, other.colours])[order],
+            crowded=np.concatenate([self.crowded, other.crowded])[order],
+            points=mean_points(np.concatenate([lead_in, self.detected, other.detected, lead_out])),
         )
+
+
+def boxes_at(points: np.ndarray, times_us: np.ndarray) -> np.ndarray:
+    """Interpolated, and empty outside the points' own time."""
+    return _boxes_at(points["time_us"], points["box"], times_us)
+
+
+@kernel
+def _boxes_at(known_us: np.ndarray, known: np.ndarray, times_us: np.ndarray) -> np.ndarray:
+    boxes = np.zeros((len(times_us), 4))
+    for i, time_us in enumerate(times_us):
+        if known_us[0] <= time_us <= known_us[-1]:
+            after = np.searchsorted(known_us, time_us)
+            before = max(after - 1, 0)
+            share = (known_us[after] - time_us) / max(known_us[after] - known_us[before], 1)
+            for side in range(4):
+                boxes[i, side] = share * known[before, side] + (1 - share) * known[after, side]
+    return boxes
 
 
 def mean_points(points: np.ndarray) -> np.ndarray:

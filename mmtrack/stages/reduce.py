@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mmtrack.linking.clustering import Clustering
+from mmtrack.linking.encounters import cut_at_encounters, filled_in
 from mmtrack.linking.finishing import finished, is_road_user, without_doubles
 from mmtrack.linking.occlusion import links
 from mmtrack.linking.tracklets import Batch, Tracklet
@@ -13,7 +14,7 @@ from mmtrack.settings import ReduceSettings, Settings
 
 WINDOW_US = 300_000_000
 """How much footage gathers between two rounds of linking."""
-LENIENCIES = (0.5, 1.0)
+LENIENCIES = (0.0, 0.5, 1.0)
 """Sure links are made first: the longer tracklets that they give know their velocity and colour better."""
 _NEVER_US = 2**62
 
@@ -55,9 +56,16 @@ def _settle(
         gaps_us = unfinished_us - tracklet.end_us
         return not ((gaps_us > -1e6) & (gaps_us <= reach_us)).any()
 
+    def linked(tracklets: list[Tracklet], leniency: float) -> list[Tracklet]:
+        onward = links(tracklets, settings, leniency)
+        return _joined(tracklets, {a: b for a, b in onward.items() if ripe(tracklets[a])})
+
     if settings.link:
+        sure, unsure = cut_at_encounters(pool)
         for leniency in LENIENCIES:
-            pool = _joined(pool, {a: b for a, b in links(pool, settings, leniency).items() if ripe(pool[a])})
+            sure = linked(sure, leniency)
+        sure, unsure = filled_in(sure, unsure)
+        pool = linked(sure + unsure, 1.0)
     waiting = [tracklet for tracklet in pool if not ripe(tracklet)]
     real = [tracklet for tracklet in pool if is_road_user(tracklet, settings)]
     done = [tracklet for tracklet in (without_doubles(real) if settings.link else real) if ripe(tracklet)]
@@ -70,6 +78,6 @@ def _joined(tracklets: list[Tracklet], onward: dict[int, int]) -> list[Tracklet]
         chain = tracklets[i]
         while i in onward:
             i = onward[i]
-            chain = chain.followed_by(tracklets[i])
+            chain = chain.joined(tracklets[i])
         chains.append(chain)
     return chains

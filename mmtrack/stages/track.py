@@ -4,8 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mmtrack.cues.colour import section_histograms
-from mmtrack.cues.interface import Windows
+from mmtrack.linking.appearance import appearances
 from mmtrack.records import SEED, STEP, Block, Trajectories
 from mmtrack.scene.footage import Clip
 from mmtrack.search.beam import KEPT_MAPS, KEPT_SIDE
@@ -26,12 +25,6 @@ def track(
 
         return track_dynamic(clip, frames, settings)
     return _trajectories(clip, search_owned(clip, frames, weights, settings.track))
-
-
-def appearances(clip: Clip, frames: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-    """Colour histograms of the foreground in each box: what linking compares, since the ground beneath changes."""
-    patches = Windows.at(clip, frames, boxes.astype(float))
-    return section_histograms(patches.pixels, np.maximum(patches.foreground, 16))
 
 
 def _trajectories(clip: Clip, searches: Searches) -> Trajectories:
