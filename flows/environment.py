@@ -20,12 +20,10 @@ NO_TELEMETRY = {
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
 }
-# Failures reach the user as one line each, not as Prefect's tracebacks.
-QUIET = {"PREFECT_LOGGING_LEVEL": "CRITICAL", "PREFECT_SERVER_LOGGING_LEVEL": "CRITICAL"}
 
 
 def prepare_process() -> None:
-    for name, value in (ONE_THREAD | NO_TELEMETRY | QUIET).items():
+    for name, value in (ONE_THREAD | NO_TELEMETRY).items():
         os.environ.setdefault(name, value)
     # numba keeps compiled kernels beside their source, or else under the home folder, and fails without either.
     places = (Path(__file__).parent, os.environ.get("XDG_CACHE_HOME") or Path.home())

@@ -2,16 +2,20 @@
 
 import os
 import posixpath
+import tempfile
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 from mmtrack.errors import InputError
 
 PARTIAL = ".partial"
+READ_AHEAD = 32
+Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -55,9 +59,6 @@ class Folder:
         except FileNotFoundError:
             return []
 
-    def size_bytes(self) -> int:
-        return int(self.fs.du(self.url))
-
     def read(self, name: str) -> bytes | None:
         try:
             return bytes(self.fs.cat_file(f"{self.url}/{name}"))
@@ -65,6 +66,9 @@ class Folder:
             return None
 
     def write(self, name: str, content: bytes) -> None:
+        if not self.is_local:
+            self.fs.pipe_file(f"{self.url}/{name}", content)
+            return
         with self.writing(name) as file:
             file.write(content)
 
@@ -77,14 +81,10 @@ class Folder:
         """A file that replaces `name` only if the block ends without an error."""
         target = f"{self.url}/{name}"
         if not self.is_local:
-            upload = self.fs.open(target, "wb", autocommit=False)
-            try:
-                with upload:
-                    yield upload
-                upload.commit()
-            except BaseException:
-                upload.discard()
-                raise
+            with tempfile.TemporaryDirectory(prefix="mmtrack-") as scratch:
+                with Path(scratch, "upload").open("wb") as file:
+                    yield file
+                self.fs.put_file(file.name, target)
             return
         partial = Path(target).with_name(f".{uuid.uuid4().hex}{PARTIAL}")
         partial.parent.mkdir(parents=True, exist_ok=True)
@@ -94,6 +94,32 @@ class Folder:
             partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)
+
+    @contextmanager
+    def staged(self) -> Iterator[Path]:
+        """A folder on a disk to write into: this one, or a scratch one whose files then replace those here."""
+        if self.is_local:
+            for left_by_a_kill in Path(self.url).glob(f".*{PARTIAL}"):
+                self.remove([left_by_a_kill.name])
+            yield Path(self.url)
+            return
+        with tempfile.TemporaryDirectory(prefix="mmtrack-") as scratch:
+            yield Path(scratch)
+            for path in sorted(Path(scratch).rglob("*")):
+                name = path.relative_to(scratch).as_posix()
+                if path.is_dir():
+                    (self / name).remove(sorted(set((self / name).names()) - {file.name for file in path.iterdir()}))
+                else:
+                    self.fs.put_file(str(path), f"{self.url}/{name}")
+
+    def ahead(self, read: Callable[[str], Found], names: Sequence[str]) -> Iterator[Found]:
+        """`read` each of `names`, in order. An object store is slow to answer, but answers many at once."""
+        if self.is_local:
+            yield from map(read, names)
+            return
+        with ThreadPoolExecutor(READ_AHEAD) as threads:
+            for first in range(0, len(names), READ_AHEAD):
+                yield from threads.map(read, names[first : first + READ_AHEAD])
 
     def remove(self, names: Sequence[str]) -> None:
         """Remove files, or folders with all that they hold. Missing ones are no error."""

@@ -8,7 +8,7 @@ known to be damaged.
 import dataclasses
 import json
 import zlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
@@ -41,6 +41,7 @@ class StoredFile(BaseModel, frozen=True):
 
 
 class StoredArray(BaseModel, frozen=True):
+    dimensions: tuple[str, ...]
     shape: tuple[int, ...]
     dtype: str | list[tuple[str, str, tuple[int, ...]]]
     """A numpy type, or for a table each column's name, type and shape."""
@@ -90,16 +91,20 @@ class RecordStore:
 
         contents: dict[str, bytes] = {}
         arrays, values = {}, {}
+        kind: type = type(record)
         for field in dataclasses.fields(record):
             value = getattr(record, field.name)
             if "dimensions" not in field.metadata:
-                values[field.name] = _adapter(type(record), field.name).dump_python(
+                values[field.name] = _adapter(kind, field.name).dump_python(
                     value, mode="json", warnings=False, fallback=lambda scalar: scalar.item()
                 )
                 continue
-            encoded = encode(field.name, value, field.metadata["dimensions"]) if value.size else {}
+            dimensions = field.metadata["dimensions"]
+            encoded = encode(field.name, value, dimensions) if value.size else {}
             files = {path: StoredFile(size=len(data), crc32=zlib.crc32(data)) for path, data in encoded.items()}
-            arrays[field.name] = StoredArray(shape=value.shape, dtype=describe(value.dtype), files=files)
+            arrays[field.name] = StoredArray(
+                dimensions=dimensions, shape=value.shape, dtype=describe(value.dtype), files=files
+            )
             contents |= encoded
         receipt = Receipt(values=values, notes=dict(notes or {}), arrays=arrays)
         (self.folder / name).write_many(contents)
@@ -120,11 +125,15 @@ class RecordStore:
         return receipt
 
     def has(self, name: str) -> bool:
-        """Whether the record is finished and every byte of it is as written."""
+        return self.whole(name) is not None
+
+    def whole(self, name: str) -> Receipt | None:
+        """The receipt, if the record is finished, nothing is pruned, and every byte is as written."""
         try:
-            return self.verified(name) is not None
+            receipt = self.verified(name)
         except DamagedRecord:
-            return False
+            return None
+        return None if receipt and receipt.pruned else receipt
 
     def verified(self, name: str) -> Receipt | None:
         """As `receipt`, after checking every file that it lists."""
@@ -140,9 +149,16 @@ class RecordStore:
             raise DamagedRecord(name, "it is missing")
         if receipt.pruned:
             raise DamagedRecord(name, f"its {' and '.join(receipt.pruned)} were pruned")
-        values = {field: _adapter(kind, field).validate_python(value) for field, value in receipt.values.items()}
         arrays = {field: self._array(name, field, stored) for field, stored in receipt.arrays.items()}
-        return kind(**values, **arrays)
+        return kind(**_values(kind, receipt), **arrays)
+
+    def read_each(self, names: Sequence[str], kind: type[Record]) -> Iterator[Record]:
+        return self.folder.ahead(lambda name: self.read(name, kind), names)
+
+    @staticmethod
+    def as_read(record: Any, receipt: Receipt) -> Any:
+        """A record just written, with its plain fields as a reader gets them: results mustn't depend on who reads."""
+        return dataclasses.replace(record, **_values(type(record), receipt))
 
     def prune(self, name: str, arrays: Collection[str]) -> Receipt | None:
         """Remove some arrays of a record, saying so first, so that a crash in between isn't taken for damage."""
@@ -169,6 +185,10 @@ class RecordStore:
         if len(content) != file.size or zlib.crc32(content) != file.crc32:
             raise DamagedRecord(name, f"{path} has changed")
         return content
+
+
+def _values(kind: type, receipt: Receipt) -> dict[str, Any]:
+    return {field: _adapter(kind, field).validate_python(value) for field, value in receipt.values.items()}
 
 
 @cache

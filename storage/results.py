@@ -1,9 +1,10 @@
 """A run's results: `tracks.parquet`, `mot/`, `footage.json` and `scene.jpg`. Written and read as streams."""
 
 import json
+import posixpath
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
@@ -15,7 +16,7 @@ import pyarrow.parquet as pq
 
 from mmtrack.coverage import Footage
 from mmtrack.errors import InputError
-from storage.folder import Folder, Place
+from storage.folder import PARTIAL, Folder, Place
 
 FORMAT_VERSION = 1
 VERSION_KEY = b"mmtrack.format_version"
@@ -37,30 +38,30 @@ def track_schema(footage: Footage, calibrated: bool = False) -> pa.Schema:
     return pa.schema(columns, metadata={VERSION_KEY: str(FORMAT_VERSION)})
 
 
-def write_tracks(place: Place, footage: Footage, tables: Iterable[pa.Table], calibrated: bool = False) -> None:
+def write_tracks(place: Path, footage: Footage, tables: Iterable[pa.Table], calibrated: bool = False) -> None:
     """Write `tracks.parquet` and `mot/` from tables of whole tracks, as `storage.rows.track_rows` makes them."""
     folder, schema, names = Folder.at(place), track_schema(footage, calibrated), mot_names(footage)
-    with TemporaryDirectory(prefix="mmtrack-") as scratch:
+    Path(folder.url, MOT).mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".", suffix=PARTIAL, dir=folder.url) as scratch:
         for name in names.values():
             Path(scratch, name).touch()
         with folder.writing(TRACKS) as file, pq.ParquetWriter(file, schema, compression="zstd") as writer:
             for table in _batches(tables):
                 writer.write_table(table.cast(schema))
                 for source in pc.unique(table["file"]).to_pylist():
-                    _append_mot(Path(scratch, names[source]), table.filter(pc.field("file") == source))
+                    _append_mot(Path(scratch, names[source]), table.filter(pc.equal(table["file"], source)))
         for name in names.values():
-            with (folder / MOT).writing(name) as file, Path(scratch, name).open("rb") as lines:
-                while content := lines.read(1 << 20):
-                    file.write(content)
-    (folder / MOT).remove(sorted(set((folder / MOT).names()) - set(names.values())))
+            Path(scratch, name).replace(Path(folder.url, MOT, name))
+    stale = set((folder / MOT).names()) - set(names.values())
+    (folder / MOT).remove([name for name in stale if name.endswith(".txt")])
 
 
 def mot_names(footage: Footage) -> dict[str, str]:
     """Each source file's name under `mot/`: its stem, or its whole name where two files share a stem."""
-    stems = {file.name: PurePosixPath(file.name).stem for file in footage.files}
+    stems = {file.name: posixpath.splitext(file.name)[0] for file in footage.files}
     uses = Counter(stem.casefold() for stem in stems.values())
     return {
-        name: f"{stem if uses[stem.casefold()] == 1 else name.replace('/', '_')}.txt" for name, stem in stems.items()
+        name: (stem if uses[stem.casefold()] == 1 else name).replace("/", "_") + ".txt" for name, stem in stems.items()
     }
 
 

@@ -1,5 +1,6 @@
 """Where calls run: in this process, or as Prefect tasks on a Dask cluster."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 
@@ -20,6 +21,9 @@ def run_flow(
 
         return run_inline(body)
     prepare_process()
+    # Failures reach the user as one line each, not as Prefect's tracebacks.
+    for setting in ("PREFECT_LOGGING_LEVEL", "PREFECT_SERVER_LOGGING_LEVEL"):
+        os.environ.setdefault(setting, "CRITICAL")
     with nullcontext() if placement.scheduler else worker_template(modules):
         with lasting_imports():
             from flows.executors.orchestrated import run_orchestrated

@@ -9,7 +9,8 @@ from typing import Any, Literal, TypeVar
 
 from mmtrack.errors import InputError
 
-Item, Result = TypeVar("Item"), TypeVar("Result")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,9 @@ class Finished:
 
 class Executor(ABC):
     """Runs at most `slots` calls at a time, so that a worker's crash takes no queued call with it."""
+
+    has_costly_calls = False
+    """Whether a call costs enough that small pieces of work should share one."""
 
     @property
     @abstractmethod

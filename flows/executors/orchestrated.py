@@ -81,6 +81,8 @@ class Running:
 
 
 class DaskExecutor(Executor):
+    has_costly_calls = True
+
     def __init__(self, runner: DaskTaskRunner, is_own: bool) -> None:
         self._runner, self._client, self._is_own = runner, runner.client, is_own
         self._running: dict[Any, Running] = {}

@@ -15,6 +15,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import prefect
 from platformdirs import user_cache_path
@@ -35,7 +36,7 @@ def prefect_api() -> Iterator[None]:
     with socket.create_server((LOOPBACK, 0)) as listener:
         database = Path(_scratch().name, "prefect.db")
         is_migrated = database.exists() or _copy_database(_empty_database(), database)
-        changes = {
+        changes: dict[Any, Any] = {
             settings.PREFECT_API_URL: f"http://{LOOPBACK}:{listener.getsockname()[1]}/api",
             settings.PREFECT_API_DATABASE_CONNECTION_URL: f"sqlite+aiosqlite:///{database}",
             settings.PREFECT_API_DATABASE_MIGRATE_ON_START: not is_migrated,

@@ -1,0 +1,77 @@
+"""Settings as users give them: a preset, a TOML file, and single values."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from mmtrack.errors import InputError
+from mmtrack.settings import PRESETS, Settings
+
+Changes = dict[str, dict[str, Any]]
+
+
+def merged(*layers: Mapping[str, Mapping[str, Any]]) -> Changes:
+    """Later layers win."""
+    changes: Changes = {}
+    for layer in layers:
+        for section, values in layer.items():
+            changes.setdefault(section, {}).update(values)
+    return changes
+
+
+def resolve_settings(preset: str, changes: Changes, origin: str = "settings") -> Settings:
+    if preset not in PRESETS:
+        raise InputError(f"--preset {preset}: choose from {', '.join(PRESETS)}")
+    try:
+        return Settings.model_validate(merged(PRESETS[preset], changes))
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        name = ".".join(map(str, error["loc"]))
+        if error["type"] != "extra_forbidden":
+            raise InputError(f"{origin}: {name} = {error['input']!r}: {error['msg']}") from None
+        known = [f"{section}.{key}" for section, values in Settings().model_dump().items() for key in values]
+        near = difflib.get_close_matches(name, known, 1)
+        raise InputError(f"{origin}: there is no setting {name}" + (f"; is it {near[0]}?" if near else "")) from None
+
+
+def read_changes(path: Path) -> Changes:
+    from storage.formats.tables import read_text
+
+    try:
+        sections = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path}: not TOML: {error}") from error
+    for name, values in sections.items():
+        if not isinstance(values, dict):
+            raise InputError(f"{path}: {name} must stand under a section, such as [extract]")
+    return _checked(sections, str(path))
+
+
+def parse_changes(assignments: Iterable[str]) -> Changes:
+    """From `section.key=value`, where the value is TOML or a bare word."""
+    changes: Changes = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        section, dot, key = name.strip().partition(".")
+        if not (equals and dot):
+            raise InputError(f"--set {assignment}: write it as section.key=value")
+        try:
+            value = tomllib.loads(f"value = {text}")["value"]
+        except tomllib.TOMLDecodeError:
+            value = text.strip()
+        changes.setdefault(section, {})[key] = value
+    return _checked(changes, "--set")
+
+
+def _checked(changes: Changes, origin: str) -> Changes:
+    # TOML has no null.
+    changes = {
+        section: {key: None if value in ("none", "None") else value for key, value in values.items()}
+        for section, values in changes.items()
+    }
+    resolve_settings("default", changes, origin)
+    return changes

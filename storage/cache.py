@@ -1,0 +1,140 @@
+"""A run's `cache.zarr`: what it holds, whether that is whole, and how it is kept within a size."""
+
+import shutil
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from storage.folder import Folder, Place
+from storage.records import DamagedRecord, Receipt, RecordStore
+from storage.run import CACHE, RunRecord
+
+STAGES = ("index", "detections", "survey", "extract", "track")
+PIXELS = ("tiles", "tile_index", "hog")
+"""The bulk of an extracted block. Only tracking needs these, and decoding makes them again."""
+GB = 1e9
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the cache has under one name."""
+
+    name: str
+    receipt: Receipt | None = None
+    damage: str | None = None
+
+    @property
+    def state(self) -> Literal["whole", "pruned", "damaged", "missing"]:
+        if self.receipt is None:
+            return "damaged" if self.damage else "missing"
+        return "pruned" if self.receipt.pruned else "whole"
+
+    @property
+    def size_bytes(self) -> int:
+        return self.receipt.size_bytes if self.receipt else 0
+
+
+def cache_of(out: Place) -> RecordStore:
+    return RecordStore(Folder.at(out) / CACHE)
+
+
+def stage_of(name: str) -> str:
+    return name.partition("/")[0]
+
+
+def all_names(store: RecordStore) -> list[str]:
+    return [name for stage in STAGES for name in store.names(stage)]
+
+
+def entries(store: RecordStore, names: Sequence[str], verify: Collection[str] = ()) -> Iterator[Entry]:
+    """Look `names` up, in order. Of the stages in `verify`, check every byte."""
+
+    def look_up(name: str) -> Entry:
+        try:
+            return Entry(name, store.verified(name) if stage_of(name) in verify else store.receipt(name))
+        except DamagedRecord as error:
+            return Entry(name, damage=str(error))
+
+    return store.folder.ahead(look_up, names)
+
+
+class Keeper:
+    """Keeps the cache within a size: first by dropping what the run no longer uses, then the oldest spent pixels."""
+
+    def __init__(self, store: RecordStore, used: Collection[str], limit_gb: float | None) -> None:
+        self._store = store
+        self._unused = [name for name in all_names(store) if name not in used]
+        self._sizes = {entry.name: entry.size_bytes for entry in entries(store, self._unused)}
+        self._spent: dict[str, None] = {}
+        self._limit_gb = limit_gb
+        self.size_bytes = sum(self._sizes.values())
+
+    def add(self, name: str, size_bytes: int) -> None:
+        self.size_bytes += size_bytes - self._sizes.get(name, 0)
+        self._sizes[name] = size_bytes
+
+    def keep(self, names: Iterable[str]) -> None:
+        """The run has come to use these."""
+        used = set(names)
+        self._unused = [name for name in self._unused if name not in used]
+
+    def spend(self, blocks: Iterable[str]) -> None:
+        """No step that is still to run needs these blocks' pixels."""
+        self._spent.update(dict.fromkeys(blocks))
+
+    @property
+    def limit_bytes(self) -> float:
+        if self._limit_gb is not None:
+            return self._limit_gb * GB
+        if not self._store.folder.is_local:
+            return float("inf")
+        return (shutil.disk_usage(self._store.folder.url).free + self.size_bytes) / 2
+
+    def trim(self) -> None:
+        limit_bytes = self.limit_bytes
+        while self._unused and self.size_bytes > limit_bytes:
+            self._drop(self._unused.pop())
+        while self._spent and self.size_bytes > limit_bytes:
+            name = next(iter(self._spent))
+            del self._spent[name]
+            try:
+                receipt = self._store.prune(name, PIXELS)
+            except DamagedRecord:
+                receipt = None
+            self.add(name, receipt.size_bytes if receipt else 0)
+
+    def drop_unused(self) -> None:
+        while self._unused:
+            self._drop(self._unused.pop())
+
+    def _drop(self, name: str) -> None:
+        self._store.remove(name)
+        self.add(name, 0)
+
+
+def prune(record: RunRecord, limit_gb: float) -> int:
+    """Drop what the run doesn't use, then the pixels of finished segments down to `limit_gb`. Returns bytes freed."""
+    store = cache_of(record.job.out)
+    keeper = Keeper(store, record.groups, limit_gb)
+    for entry in entries(store, sorted(record.groups)):
+        keeper.add(entry.name, entry.size_bytes)
+    before, chunks = keeper.size_bytes, record.chunks
+    for position, chunk in enumerate(chunks):
+        if all(near.state == "done" for near in chunks[max(position - 1, 0) : position + 2]):
+            keeper.spend([chunk.extract])
+    keeper.drop_unused()
+    keeper.trim()
+    return before - keeper.size_bytes
+
+
+def write_catalogue(record: RunRecord) -> None:
+    """List the run's chunks and their groups at the root, as a way in for xarray."""
+    import numpy as np
+
+    from storage.arrays import encode
+
+    folder = cache_of(record.job.out).folder
+    for column in ("file", "first_frame", "last_frame", "start_s", "end_s", "survey", "extract", "track"):
+        values = [getattr(chunk, column) for chunk in record.chunks]
+        array = np.array(values, np.dtypes.StringDType() if isinstance(values[0], str) else None)
+        folder.write_many(encode(f"{column}_group" if column in STAGES else column, array, ["chunk"]))
