@@ -19,8 +19,11 @@ SMALLEST_HEIGHT_PX = 14
 LEAST_FIT = 0.25
 FIT_WEIGHT = 3.0
 """How much a box full of foreground adds to the SVM's score."""
+FULL_FIT = 0.8
 LEAST_SCORE = 0.6
-SURE_SCORE = 4.5
+UNAIDED_SCORE = 2.5
+"""What it takes where no size by position says that people walk here."""
+SURE_SCORE = 4.3
 DETAIL_PIXELS = 520_000
 BAND_GROWTH = 1.2
 HOG_RANGE = (-3.0, 2.0)
@@ -54,6 +57,8 @@ def find_people(keyframe: Keyframe, size: SizePlane | None, crowds: bool) -> Fin
         detail = keyframe.frame.image(detail_size(keyframe.frame.size))
         peaks += [_scan(scan, keyframe, detail, integral, size, hog) for scan in scans]
     candidates = np.concatenate(peaks)
+    if not size and not crowds:
+        candidates = candidates[candidates[:, 4] >= UNAIDED_SCORE]
     found = _explain(candidates[np.argsort(-candidates[:, 4], kind="stable")], mask.copy())
     scores = np.minimum(0.3 + 0.7 * (found[:, 4] - LEAST_SCORE) / (SURE_SCORE - LEAST_SCORE), 1)
     return Findings(detection_rows(_fitted(found[:, :4], keyframe), scores, PERSON, Origin.HOG), hog if scans else None)
@@ -189,7 +194,7 @@ def _peaks(
             if 0 <= row < rows and 0 <= column < columns and scores[row, column] > HOG_RANGE[0]:
                 level = 255 * (scores[row, column] - HOG_RANGE[0]) / (HOG_RANGE[1] - HOG_RANGE[0])
                 hog[map_y, map_x] = max(hog[map_y, map_x], int(min(level, 255)))
-    totals = scores + FIT_WEIGHT * fits
+    totals = scores + FIT_WEIGHT * np.minimum(fits, FULL_FIT)
     peaks, found = np.empty((scores.size, 5)), 0
     for row in range(rows):
         for column in range(columns):

@@ -1,34 +1,29 @@
-"""Foreground shapes: whatever differs from the background in a way that light alone doesn't explain.
-
-Shadows and pools of light scale the background smoothly and keep its hue. An object brings edges or colours of its own.
-"""
+"""Foreground shapes: whatever differs from the background in a way that light alone doesn't explain."""
 
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
+from mmtrack.boxes import areas, inside
+from mmtrack.detectors import shading
+from mmtrack.detectors.shading import EDGE_CONTRAST, OWN, pixel_kinds
 from mmtrack.kernels import kernel
 from mmtrack.records import TILE_PX
 from mmtrack.scene.foreground import FOREGROUND, Foreground, Sight
 
 FEWEST_PIXELS = 30
-EDGE_CONTRAST = 22
 LEAST_NOVEL = 0.25
-DEEP_SHADE = 0.55
-"""Of the background's brightness. Anything darker may be a dark object."""
-RIM_PX = 3
-"""How far a shadow's own edge reaches into it."""
-_DARK, _OWN = 1, 2
-_SPECK, _CRACK, _RIM = (np.ones((side, side), np.uint8) for side in (3, 5, 2 * RIM_PX + 1))
+LEAST_OWN = 0.02
+RIM = 0.06
+"""How far an object's dark parts may reach beyond its last highlight, as a share of its size."""
+_SPECK, _CRACK, _NEARBY = (np.ones((side, side), np.uint8) for side in (3, 5, 7))
 
 
 @dataclass(frozen=True)
 class Shapes:
     boxes: np.ndarray
     """(n, 4), without cast shadows."""
-    pixels: np.ndarray
-    """(n,) how many each has."""
     mask: np.ndarray
     """(height, width) 1 on the shapes' pixels."""
 
@@ -38,19 +33,17 @@ def find_shapes(sight: Sight, foreground: Foreground, before: Sight | None = Non
     mask = np.zeros(sight.pixels.shape[:2], np.uint8)
     region = _busy_region(sight)
     if region is None:
-        return Shapes(np.empty((0, 4)), np.empty(0, int), mask)
+        return Shapes(np.empty((0, 4)), mask)
     pixels, background = np.ascontiguousarray(sight.pixels[region]), np.ascontiguousarray(foreground.background[region])
     differs = (cv2.extractChannel(pixels, 3) >= FOREGROUND).view(np.uint8)
     differs &= cv2.dilate(cv2.erode(differs, _SPECK), _CRACK)
     grey, empty = cv2.cvtColor(pixels, cv2.COLOR_BGRA2GRAY), cv2.cvtColor(background, cv2.COLOR_BGRA2GRAY)
-    kinds = _kinds(
-        pixels, background, grey, empty, differs, cv2.erode(cv2.morphologyEx(differs, cv2.MORPH_CLOSE, _SPECK), _RIM)
-    )
+    kinds = pixel_kinds(pixels, background, grey, empty, differs, shading.HIGHLIGHT)
     solid = cv2.morphologyEx(np.minimum(kinds, 1), cv2.MORPH_CLOSE, _CRACK)
     count, labels = cv2.connectedComponents(solid)
     earlier = cv2.cvtColor(before.pixels[region], cv2.COLOR_BGRA2GRAY) if before else grey
     # Blur, a misaligned edge or a swaying branch shows nothing that the background doesn't have close by.
-    novel = cv2.max(cv2.subtract(grey, cv2.dilate(empty, _RIM)), cv2.subtract(cv2.erode(empty, _RIM), grey))
+    novel = cv2.max(cv2.subtract(grey, cv2.dilate(empty, _NEARBY)), cv2.subtract(cv2.erode(empty, _NEARBY), grey))
     whole, own, tallies = _measure(labels, count, kinds, grey, empty, earlier, novel)
     area, owned, changed, new, outline, outline_here, outline_there = tallies.T
     still = (changed < 0.05 * area) & (before is not None)
@@ -64,13 +57,17 @@ def find_shapes(sight: Sight, foreground: Foreground, before: Sight | None = Non
     )
     stale = still & ~real & (area >= FEWEST_PIXELS)
     if stale.any():
-        foreground.absorb(sight, region, cv2.dilate(stale[labels].view(np.uint8), _RIM).view(bool) & ~real[labels])
-    trimmed = np.column_stack(
-        [np.maximum(own[:, :2] - RIM_PX, whole[:, :2]), np.minimum(own[:, 2:] + RIM_PX, whole[:, 2:])]
+        foreground.absorb(sight, region, cv2.dilate(stale[labels].view(np.uint8), _NEARBY).view(bool) & ~real[labels])
+    rim = 1 + RIM * np.sqrt(area)[:, None]
+    trimmed = np.rint(
+        np.column_stack([np.maximum(own[:, :2] - rim, whole[:, :2]), np.minimum(own[:, 2:] + rim, whole[:, 2:])])
     )
-    boxes = np.where((owned > 0.08 * area)[:, None], trimmed, whole)
+    boxes = np.where((owned > LEAST_OWN * area)[:, None], trimmed, whole)[real].astype(float)
+    # A window or a sunroof can come apart from the body around it.
+    part = (inside(boxes[:, None], boxes) > 0.9) & (areas(boxes)[:, None] < 0.15 * areas(boxes))
     mask[region] = _chosen(labels, real)
-    return Shapes(boxes[real] + np.array([region[1].start, region[0].start] * 2, float), area[real], mask)
+    corner = np.array([region[1].start, region[0].start] * 2)
+    return Shapes(boxes[~part.any(1)] + corner, mask)
 
 
 def _busy_region(sight: Sight) -> tuple[slice, slice] | None:
@@ -78,38 +75,6 @@ def _busy_region(sight: Sight) -> tuple[slice, slice] | None:
     if not width:
         return None
     return slice(max(top - TILE_PX, 0), top + height + TILE_PX), slice(max(left - TILE_PX, 0), left + width + TILE_PX)
-
-
-@kernel
-def _kinds(
-    pixels: np.ndarray,
-    background: np.ndarray,
-    grey: np.ndarray,
-    empty: np.ndarray,
-    differs: np.ndarray,
-    inner: np.ndarray,
-) -> np.ndarray:
-    """_OWN where a pixel has a colour or an edge of its own, _DARK in deep shade, and 0 where light explains it."""
-    height, width = grey.shape
-    kinds = np.zeros((height, width), np.uint8)
-    for y in range(height):
-        up, down = max(y - 2, 0), min(y + 2, height - 1)
-        for x in range(width):
-            if not differs[y, x]:
-                continue
-            light = (np.float32(grey[y, x]) + 4) / (np.float32(empty[y, x]) + 4)
-            hue = np.float32(0)
-            for channel in range(3):
-                hue = max(hue, abs(pixels[y, x, channel] - light * background[y, x, channel]))
-            left, right = max(x - 2, 0), min(x + 2, width - 1)
-            across = np.float32(grey[y, right]) - grey[y, left] - light * (np.float32(empty[y, right]) - empty[y, left])
-            along = np.float32(grey[down, x]) - grey[up, x] - light * (np.float32(empty[down, x]) - empty[up, x])
-            edge = max(abs(across), abs(along)) > EDGE_CONTRAST * max(1, grey[y, x] / 150)
-            if hue > 18 + 0.1 * grey[y, x] or (edge and (light > 1 or inner[y, x])):
-                kinds[y, x] = _OWN
-            elif light < DEEP_SHADE or edge:
-                kinds[y, x] = _DARK
-    return kinds
 
 
 @kernel
@@ -122,7 +87,7 @@ def _measure(
     earlier: np.ndarray,
     novel: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each label: its box; the box of its _OWN pixels; and its pixels, those that are _OWN, those that changed,
+    """For each label: its box; the box of its OWN pixels; and its pixels, those that are OWN, those that changed,
     its outline's length, and the contrast along its outline in the frame and in the background."""
     height, width = labels.shape
     boxes = np.zeros((2, count, 4), np.int64)
@@ -133,7 +98,7 @@ def _measure(
             label = labels[y, x]
             if not label:
                 continue
-            for layer in range(2 if kinds[y, x] == _OWN else 1):
+            for layer in range(2 if kinds[y, x] == OWN else 1):
                 box = boxes[layer, label]
                 box[0], box[1], box[2], box[3] = min(box[0], x), min(box[1], y), max(box[2], x + 1), y + 1
                 tallies[label, layer] += 1

@@ -89,7 +89,9 @@ def _between_others(i: int, kept: dict[int, Tracklet], boxes: list[tuple[int, np
 def _until_lost(tracklet: Tracklet, lost: np.ndarray) -> Tracklet:
     """Cut the searches beyond the first and last seed where they are first `lost` or mostly out of view."""
     times_us, boxes = tracklet.points["time_us"], tracklet.points["box"]
-    lost = lost | (areas(clipped(boxes, tracklet.source_size)) < LEAST_IN_VIEW * areas(boxes))
+    seen = areas(clipped(boxes, tracklet.source_size))
+    usual = np.where(times_us < tracklet.start_us, *areas(tracklet.seeds["box"][[0, -1]]))
+    lost = lost | (seen < LEAST_IN_VIEW * usual)
     first = np.flatnonzero(lost & (times_us < tracklet.start_us)).max(initial=-1) + 1
     stop = np.flatnonzero(lost & (times_us > tracklet.end_us)).min(initial=len(lost))
     return replace(tracklet, points=tracklet.points[first:stop])

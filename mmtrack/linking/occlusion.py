@@ -62,7 +62,7 @@ def _end(tracklet: Tracklet, way: int) -> tuple:
     own = boxes[-1 if way > 0 else 0]
     size = max(float(np.sqrt(areas(own))), 1.0)
     velocity, margin = centres(change), 0.08 * size + 1
-    outward = np.concatenate([-velocity, velocity]) * way > 0.2 * size
+    outward = np.concatenate([-velocity, velocity]) * way >= (0.2 * size if len(points) > 1 else 0)
     touching = np.concatenate([own[:2], tracklet.source_size - own[2:]]) < margin
     seeds = tracklet.seeds
     away_s = np.abs(seeds["time_us"] / 1e6 - at_s)
@@ -132,11 +132,13 @@ def _costs(ends: _Ends, starts: _Ends, a: np.ndarray, b: np.ndarray, settings: R
     motion = (np.hypot(*(moved - velocity * gap_s[:, None]).T) / spread) ** 2 / 2 + 1.5 * np.log(spread / SPREAD)
     turn = np.hypot(*(after - before).T) / (TURN + 0.25 * speed + 0.4 * long_s)
     motion += np.minimum(trust_before, trust_after)[:, 0] * turn**2 / 2
-    motion[gap_s > settings.longest_occlusion_s] = np.inf
+    # A glimpse is no evidence of where something was much later.
+    seen_s = np.sort([ends.durations_s[a], starts.durations_s[b]], axis=0)
+    motion[gap_s > np.minimum(0.45 + 5 * seen_s[0] + 0.1 * seen_s[1], settings.longest_occlusion_s)] = np.inf
     waits = (
         ends.waiting[a] & (ends.people[a] < 0.5) & (np.hypot(*after.T) < 3 * WAITING_SPEED) & (starts.travels[b] > 1.5)
     )
-    motion[waits] = np.minimum(motion, 2.5 + (moved**2).sum(1) / 0.5 + gap_s / settings.longest_wait_s)[waits]
+    motion[waits] = np.minimum(motion, 2.5 + (moved**2).sum(1) / 0.5 + gap_s / 180)[waits]
     growth = np.log(starts.heights[b] / ends.heights[a]) / (0.15 + 0.1 * np.hypot(*moved.T))
     costs = motion + np.minimum(growth**2 / 2, 5) + 2 * np.abs(ends.people[a] - starts.people[b])
     near = np.flatnonzero(costs < 2 * NO_LINK)

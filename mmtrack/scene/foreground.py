@@ -55,8 +55,8 @@ class Foreground:
     def see(self, image: np.ndarray, time_us: int) -> Sight:
         """Compare the next BGR frame, at the working size, with the background."""
         image = cv2.cvtColor(image, cv2.COLOR_BGR2BGRA)
-        self._motion = self._steadier.motion(image, self._motion)
         self._gains = exposure_gains(image, self.background)
+        self._motion = self._steadier.motion(image, self._motion, self._gains[1])
         if self._motion.any():
             image = self._steadier.steadied(image, self._motion, exposed(self.background, 1 / self._gains))
             self._gains = exposure_gains(image, self.background)

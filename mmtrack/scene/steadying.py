@@ -30,12 +30,12 @@ class Steadier:
         self._levels = [_Level(_edge_points(image), scale) for scale, image in _pyramid(reference)]
         self._centre = (np.array(reference.shape[1::-1]) - 1) / 2
 
-    def motion(self, image: np.ndarray, last: np.ndarray = STILL) -> np.ndarray:
+    def motion(self, image: np.ndarray, last: np.ndarray, gain: float = 1.0) -> np.ndarray:
+        """That of a BGRA `image`, which `gain` brings to the reference's brightness, after a frame that had `last`."""
         (_, coarse), (_, fine) = _pyramid(image)
         rough, exact = self._levels
         if len(exact.points) < POINT_CELLS:
             return STILL
-        gain = _gain(coarse, rough.points)
         at_rest, as_last = (self._misfit(fine, motion, gain) for motion in (STILL, last))
         best, misfit = (last, as_last) if as_last < 0.95 * at_rest else (STILL, at_rest)
         if misfit < 0.08:
@@ -78,14 +78,6 @@ def _edge_points(grey: np.ndarray) -> np.ndarray:
     points = np.column_stack([x, y, grey[y, x], along_x[y, x], along_y[y, x]]).astype(np.float32)
     points = points[strength[y, x] > 4]
     return np.ascontiguousarray(points[:: 1 + len(points) // POINT_CELLS**2])
-
-
-@kernel
-def _gain(grey: np.ndarray, points: np.ndarray) -> float:
-    ratios = np.ones(max(len(points), 1))
-    for i in range(len(points)):
-        ratios[i] = (points[i, 2] + 1) / (grey[int(points[i, 1]), int(points[i, 0])] + 1)
-    return float(np.median(ratios))
 
 
 @kernel

@@ -8,7 +8,7 @@ from mmtrack.cues.interface import Windows
 from mmtrack.records import PERSON
 from mmtrack.scene.footage import Clip
 from mmtrack.search.beam import Paths, beam_search
-from mmtrack.search.landings import Landings
+from mmtrack.search.landings import Landings, hidden_margins
 from mmtrack.search.targets import Targets
 from mmtrack.search.weights import Weights
 from mmtrack.settings import TrackSettings
@@ -66,6 +66,7 @@ class _Search:
         self._landings = Landings(targets.clip)
         self._target_of = np.full(len(targets.clip.detections) + 1, -1)
         self._target_of[seeds] = np.arange(len(seeds))
+        self._hidden = hidden_margins(targets.clip, targets.clip.detections[seeds])
         self.fill = _fill(targets)
 
     def run(
@@ -77,7 +78,7 @@ class _Search:
         last_frames = np.searchsorted(times_us, limits_us).clip(0, len(times_us) - 1)
 
         def arrived(targets: np.ndarray, frames: np.ndarray, boxes: np.ndarray, fill: np.ndarray) -> np.ndarray:
-            detections, overlaps = self._landings.nearest(frames, boxes)
+            detections, overlaps = self._landings.nearest(frames, boxes + self._hidden[targets])
             met = self._target_of[detections]
             open_to_it = True if free is None else (met < 0) | free[met] | (overlaps > 0.75)
             return ((overlaps >= least_iou) & open_to_it) | (fill < FADED * self.fill[targets])
@@ -87,7 +88,9 @@ class _Search:
     def landings(self, paths: Paths) -> np.ndarray:
         """For each target, the target on which its path ended, or -1."""
         last = np.flatnonzero(np.diff(paths.targets, append=-1))
-        detections, overlaps = self._landings.nearest(paths.frames[last], paths.boxes[last])
+        detections, overlaps = self._landings.nearest(
+            paths.frames[last], paths.boxes[last] + self._hidden[paths.targets[last]]
+        )
         landed = np.full(len(self.fill), -1)
         landed[paths.targets[last]] = np.where(overlaps >= LANDING_IOU, self._target_of[detections], -1)
         return landed

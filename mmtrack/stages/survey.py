@@ -35,7 +35,7 @@ def survey(frames: Iterable[Frame], settings: Settings, person_size: SizePlane |
         shapes = find_shapes(sight, foreground)
         whole = shapes.boxes[((shapes.boxes > 0) & (shapes.boxes < size * 2)).all(1)]
         found = find_people(Keyframe(detail, sight, shapes), None, crowds=False).detections
-        confirmed = (iou(whole[:, None], found["box"][found["score"] > 0.6]) > 0.5).any(1) & upright(whole)
+        confirmed = (iou(whole[:, None], found["box"]) > 0.5).any(1) & upright(whole)
         people.append(whole[confirmed])
         others.append(whole[~confirmed & ~upright(whole)])
     if person_size:

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from mmtrack.boxes import clipped
 from mmtrack.linking.appearance import appearances
-from mmtrack.records import SEED, STEP, Block, Trajectories
+from mmtrack.records import SEED, STEP, Block, Origin, Trajectories
 from mmtrack.scene.footage import Clip
 from mmtrack.search.beam import KEPT_MAPS, KEPT_SIDE
+from mmtrack.search.landings import hidden_margins
 from mmtrack.search.seeding import Searches, search_owned
 from mmtrack.search.weights import Weights
 from mmtrack.settings import Settings
@@ -38,7 +40,9 @@ def _trajectories(clip: Clip, searches: Searches) -> Trajectories:
     order = np.lexsort((frames, owners))
     steps = np.zeros(len(order), STEP)
     steps["time_us"] = clip.frames["time_us"][frames[order]]
-    steps["box"] = clip.to_source(frames, boxes)[order]
+    boxes = clip.to_source(frames, boxes + hidden_margins(clip, found)[owners])
+    shapes = found["origin"][owners] == Origin.SHAPE
+    steps["box"] = np.where(shapes[:, None], clipped(boxes, clip.source_size), boxes)[order]
     steps["match"] = np.minimum((fill + 0.05) / (searches.fill[owners] + 0.05), 1)[order]
     seeds = np.zeros(len(found), SEED)
     seeds["time_us"] = clip.frames["time_us"][found["frame"]]
