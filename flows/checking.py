@@ -10,14 +10,13 @@ from pathlib import Path
 from flows.dispatch import Dispatcher
 from flows.executors.interface import Executor
 from flows.plan import Plan, cut_blocks
-from flows.recipe import Recipe
+from flows.recipe import Recipe, Setup
 from flows.steps import IndexStep, digest
 from flows.workbench import CheckedFile, Workbench
 from mmtrack.errors import InputError
 from mmtrack.frames import Size
 from mmtrack.scene.size import SizePlane
 from mmtrack.video.opening import locate, open_video
-from mmtrack.video.recordings import Timing
 from mmtrack.video.sources import Source, find_sources
 from mmtrack.video.timeline import lay_timeline
 from storage.cache import cache_of
@@ -84,9 +83,10 @@ def check_workers(executor: Executor, sources: Sequence[Source], recipe: Recipe)
 
 
 def plan_footage(
-    job: Job, sources: Sequence[Source], timing: Timing, recipe: Recipe, executor: Executor, tick: Callable[..., None]
+    job: Job, sources: Sequence[Source], setup: Setup, executor: Executor, tick: Callable[..., None]
 ) -> Plan:
     """Index every file that is new or has changed, then lay the timeline and cut it up."""
+    recipe, timing = setup.recipe, setup.timing
     steps = [IndexStep(f"index/{digest(recipe.keys['index'], s.location, _stamp(s))}", s) for s in sources]
     bench, stored = Workbench(recipe), set(cache_of(job.out).names("index"))
     reports = {step.name: bench.attempt(step) for step in steps if step.name in stored}

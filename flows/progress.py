@@ -1,13 +1,14 @@
 """How far a run is, and how long is left: a bar on a terminal, an occasional line in a log."""
 
+import sys
 import time
+from collections.abc import Callable
 from datetime import timedelta
 
 import click
 from rich import progress as bars
-from rich.console import Console
 
-LOG_EVERY_S = 30
+FIRST_LOG_S, LOG_EVERY_S = 1, 30
 
 
 class Progress:
@@ -26,39 +27,50 @@ class Progress:
         pass
 
 
-class ShownProgress(Progress):
-    def __init__(self) -> None:
-        self._bar: bars.Progress | None = None
+class LoggedProgress(Progress):
+    def __init__(self, write: Callable[[str], None]) -> None:
+        self._write = write
         self._activity, self._began_s, self._log_at_s = "", 0.0, 0.0
 
     def say(self, text: str) -> None:
         self.stop()
-        click.echo(text)
+        self._write(text)
 
     def begin(self, activity: str) -> None:
         self.stop()
         self._activity, self._began_s = activity, time.monotonic()
-        self._log_at_s = self._began_s + 1
-        console = Console(stderr=True)
-        if console.is_terminal:
-            columns = bars.SpinnerColumn(), bars.BarColumn(), bars.TextColumn("{task.description}")
-            self._bar = bars.Progress(*columns, console=console, transient=True, refresh_per_second=2)
-            self._bar.add_task(activity, total=None)
-            self._bar.start()
+        self._log_at_s = self._began_s + FIRST_LOG_S
 
     def advance(self, done: float, total: float) -> None:
-        now_s = time.monotonic()
-        if done <= 0 or not (self._bar or now_s >= self._log_at_s):
-            return
-        left = timedelta(seconds=round((now_s - self._began_s) * max(total - done, 0) / done))
-        text = f"{self._activity}: {done / total:.0%}, {left} left"
-        if self._bar:
-            self._bar.update(self._bar.task_ids[0], description=text, completed=done, total=total)
-        else:
-            click.echo(text)
-            self._log_at_s = now_s + LOG_EVERY_S
+        if done > 0 and time.monotonic() >= self._log_at_s:
+            self._write(self._described(done, total))
+            self._log_at_s = time.monotonic() + LOG_EVERY_S
+
+    def _described(self, done: float, total: float) -> str:
+        left_s = (time.monotonic() - self._began_s) * max(total - done, 0) / done
+        return f"{self._activity}: {done / total:.0%}, {timedelta(seconds=round(left_s))} left"
+
+
+class TerminalProgress(LoggedProgress):
+    def __init__(self) -> None:
+        super().__init__(click.echo)
+        columns = bars.SpinnerColumn(), bars.BarColumn(), bars.TextColumn("{task.description}")
+        self._bar = bars.Progress(*columns, transient=True, refresh_per_second=2)
+        self._task = self._bar.add_task("")
+
+    def begin(self, activity: str) -> None:
+        super().begin(activity)
+        self._bar.reset(self._task, description=activity)
+        self._bar.start()
+
+    def advance(self, done: float, total: float) -> None:
+        if done > 0:
+            self._bar.update(self._task, description=self._described(done, total), completed=done, total=total)
 
     def stop(self) -> None:
-        if self._bar:
+        if self._bar.live.is_started:
             self._bar.stop()
-            self._bar = None
+
+
+def shown_progress() -> Progress:
+    return TerminalProgress() if sys.stdout.isatty() else LoggedProgress(click.echo)

@@ -1,4 +1,4 @@
-"""A job with its files read and checked: all that a worker needs besides the footage."""
+"""A job with its files read and checked."""
 
 import hashlib
 import uuid
@@ -12,10 +12,16 @@ import numpy as np
 from flows.choices import resolve_settings
 from flows.steps import digest
 from mmtrack.errors import InputError
+from mmtrack.geometry.calibration import Calibration
 from mmtrack.records import array
 from mmtrack.search.weights import Weights
 from mmtrack.settings import Settings
+from mmtrack.study.site import Site
+from mmtrack.video.clocks import parse_start, parse_zone
+from mmtrack.video.recordings import Timing
+from storage.formats.calibration import read_calibration
 from storage.formats.mot import read_boxes
+from storage.formats.site import read_site
 from storage.formats.weights import load_weights
 from storage.records import FORMAT_VERSION
 from storage.run import Job
@@ -39,6 +45,8 @@ class GivenDetections:
 
 @dataclass(frozen=True)
 class Recipe:
+    """All that a worker needs besides its steps."""
+
     out: str
     settings: Settings
     weights: Weights
@@ -63,7 +71,19 @@ class Recipe:
         }
 
 
-def read_recipe(job: Job, may_write: bool) -> tuple[Recipe, GivenDetections | None]:
+@dataclass(frozen=True)
+class Setup:
+    """All that a job's options stand for. Only the recipe goes to the workers."""
+
+    recipe: Recipe
+    timing: Timing
+    detections: GivenDetections | None
+    site: Site | None
+    calibration: Calibration | None
+
+
+def read_setup(job: Job, may_write: bool = False) -> Setup:
+    """Refuses whatever can be refused without the footage."""
     if job.model and job.detections:
         raise InputError("--model and --detections each say where detections come from: give only one")
     settings = resolve_settings(job.preset, job.settings)
@@ -72,9 +92,16 @@ def read_recipe(job: Job, may_write: bool) -> tuple[Recipe, GivenDetections | No
     if job.detections:
         labels = read_boxes(Path(job.detections))
         detections = GivenDetections(labels.frames, labels.boxes, labels.scores)
+    site = read_site(Path(job.site)) if job.site else None
+    calibration = read_calibration(Path(job.calibration)) if job.calibration else None
+    timing = Timing(job.start, job.timezone or (site.timezone if site else None), job.name_pattern)
+    for parse, text in ((parse_start, timing.start), (parse_zone, timing.timezone)):
+        if text:
+            parse(text)
     model_digest = _checked_model(job.model, settings) if job.model else None
     name = detections.name if detections else None
-    return Recipe(job.out, settings, weights, job.fps, job.model, model_digest, name, may_write), detections
+    recipe = Recipe(job.out, settings, weights, job.fps, job.model, model_digest, name, may_write)
+    return Setup(recipe, timing, detections, site, calibration or (site.calibration if site else None))
 
 
 def _checked_model(model: str, settings: Settings) -> str:

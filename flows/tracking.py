@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass, field
-from pathlib import Path
 
 from flows.checking import check_same_footage, check_workers, find_footage, plan_footage
 from flows.executors import run_flow
@@ -13,17 +12,13 @@ from flows.executors.interface import Executor, Placement
 from flows.plan import Plan
 from flows.processing import Processing, chunks_of
 from flows.progress import Progress
-from flows.recipe import read_recipe
+from flows.recipe import read_setup
 from flows.summary import markdown_summary, plan_summary
 from flows.workbench import NO_ROOM, Report, Workbench, clear_bench
 from mmtrack.errors import InputError
 from mmtrack.records import Track
-from mmtrack.video.clocks import parse_start, parse_zone
-from mmtrack.video.recordings import Timing
 from storage.cache import GB, STAGES, cache_of, stage_of, write_catalogue
 from storage.folder import Folder
-from storage.formats.calibration import read_calibration
-from storage.formats.site import read_site
 from storage.lock import sole_writer
 from storage.records import DamagedRecord
 from storage.run import Job, RunRecord, UsedFile, check_free, claim, earlier_run, write_run
@@ -85,13 +80,8 @@ class Run:
     def __init__(self, job: Job, placement: Placement, progress: Progress, dry_run: bool, verify: bool) -> None:
         self.job, self.progress, self.dry_run, self.verify = job, progress, dry_run, verify
         self.sources, self.waiting_notes = find_footage(job)
-        self.recipe, self.detections = read_recipe(job, may_write=not dry_run)
-        self.site = read_site(Path(job.site)) if job.site else None
-        self.calibration = read_calibration(Path(job.calibration)) if job.calibration else None
-        self.timing = Timing(job.start, job.timezone or (self.site.timezone if self.site else None), job.name_pattern)
-        for parse, text in ((parse_start, self.timing.start), (parse_zone, self.timing.timezone)):
-            if text:
-                parse(text)
+        self.setup = read_setup(job, may_write=not dry_run)
+        self.recipe = self.setup.recipe
         self.earlier: RunRecord | None = None
         self.outcome = Outcome(RunRecord(job=job, placement=asdict(placement)))
 
@@ -109,12 +99,12 @@ class Run:
 
     def plan(self, executor: Executor) -> Plan:
         self.progress.begin("Checking files")
-        plan = plan_footage(self.job, self.sources, self.timing, self.recipe, executor, self._tick)
+        plan = plan_footage(self.job, self.sources, self.setup, executor, self._tick)
         recordings = {piece.recording.name: piece.recording for piece in plan.timeline.pieces}
         first = plan.timeline.pieces[0].recording
-        if self.site:
-            self.site.check(first.size)
-        if self.detections and (last := self.detections.frames.max(initial=0)) >= first.frames:
+        if self.setup.site:
+            self.setup.site.check(first.size)
+        if self.setup.detections and (last := self.setup.detections.frames.max(initial=0)) >= first.frames:
             raise InputError(f"{self.job.detections}: has frame {last + 1}, but {first.name} has {first.frames}")
         record = self.outcome.record
         record.start, record.timezone = plan.timeline.start, plan.timeline.timezone
@@ -134,8 +124,8 @@ class Run:
 
     def process(self, processing: Processing, executor: Executor) -> None:
         store = cache_of(self.job.out)
-        if self.detections and not store.has(self.detections.name):
-            store.write(self.detections.name, self.detections)
+        if self.setup.detections and not store.has(self.setup.detections.name):
+            store.write(self.setup.detections.name, self.setup.detections)
         self.progress.begin("Tracking")
         keeper = processing.run(executor, self._tick)
         self.progress.stop()
@@ -148,10 +138,11 @@ class Run:
 
     def publish(self, plan: Plan, processing: Processing) -> None:
         from flows.publishing import coverage, reduce_tracks, write_picture, write_results
+        from mmtrack.study.summary import cautions
         from storage.study.publish import publish_study
 
         record, bench = self.outcome.record, Workbench(self.recipe)
-        calibration = self.calibration or (self.site.calibration if self.site else None)
+        calibration = self.setup.calibration
         with Folder(self.job.out).staged() as folder, self._charged("publish"):
             footage = coverage(plan, record.chunks, processing.reports)
             self.progress.begin("Linking")
@@ -162,7 +153,9 @@ class Run:
             self.progress.stop()
         self.outcome.cpu_s["publish"] -= self.outcome.cpu_s["reduce"]
         with self._charged("study"):
-            publish_study(self.job.out, self.site, calibration)
+            study = publish_study(self.job.out, self.setup.site, calibration)
+        for caution in cautions(study) if self.setup.site else ():
+            self.progress.say(caution)
         write_run(record)
 
     def _counted(self, tracks: Iterator[Track], end_s: float) -> Iterator[Track]:

@@ -28,11 +28,11 @@ def command(executor: Any, workers: int | None, scheduler: str | None, dry_run: 
 
 def run_and_report(job: "Job", placement: Placement, dry_run: bool = False, verify: bool = False) -> "Outcome":
     """`run_job` for a command: shows progress, and exits with 1 after listing any footage that has no results."""
-    from flows.progress import ShownProgress
+    from flows.progress import shown_progress
     from flows.summary import headline, missing_lines
     from flows.tracking import run_job
 
-    outcome = run_job(job, placement, ShownProgress(), dry_run=dry_run, verify=verify)
+    outcome = run_job(job, placement, shown_progress(), dry_run=dry_run, verify=verify)
     record = outcome.record
     if record.tracks is not None:
         click.echo(headline(record))

@@ -11,22 +11,19 @@ from functools import partial
 from typing import Any
 
 import distributed
-import httpx
 from prefect import flow, task
 from prefect.artifacts import create_markdown_artifact
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
-from prefect.settings import get_current_settings
 from prefect.states import Completed, Failed, State
 from prefect_dask import DaskTaskRunner
 
 from flows.executors.cluster import local_cluster
 from flows.executors.interface import Call, Executor, Finished, Placement, Result, WorkerLost
-from flows.executors.server import prefect_api
+from flows.executors.server import CONNECT_S, check_server, prefect_api, server_probe
 from flows.executors.worker import run_watched, sign_of_life
 from mmtrack.errors import InputError
 
-CONNECT_S = 10
 NO_WORKERS_S = 600
 RESTART_S = 15
 
@@ -62,7 +59,7 @@ def run_orchestrated(name: str, body: Callable[[Executor], Result], placement: P
     with ExitStack() as stack:
         if placement.scheduler:
             _check_scheduler(placement.scheduler)
-        _check_prefect()
+        check_server()
         stack.enter_context(prefect_api())
         address = placement.scheduler or stack.enter_context(local_cluster(placement.workers))
         stack.callback(_body.reset, _body.set(run_body))
@@ -90,7 +87,7 @@ class DaskExecutor(Executor):
         self._workers, self._counted_s = len(self._client.nthreads()), time.monotonic()
         self._after_crash = False
         self.failure: str | None = None
-        self._sees_prefect = all(self.on_every_worker(_prefect_probe()).values())
+        self._sees_prefect = all(self.on_every_worker(server_probe()).values())
         if not self._sees_prefect:
             log.warning("The workers can't reach Prefect, so it won't list their tasks. Set PREFECT_API_URL to one.")
 
@@ -173,21 +170,3 @@ def _check_scheduler(address: str) -> None:
         raise InputError(f"{address}: the scheduler needs mmtrack installed too ({error})") from error
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: no Dask scheduler answers ({error})") from error
-
-
-def _check_prefect() -> None:
-    url = get_current_settings().api.url
-    if url and not _prefect_probe()():
-        raise InputError(f"{url}: no Prefect server answers; start it, or unset PREFECT_API_URL to use a local one")
-
-
-def _prefect_probe() -> Callable[[], bool]:
-    return partial(_answers, f"{get_current_settings().api.url}/health")
-
-
-def _answers(url: str) -> bool:
-    try:
-        httpx.get(url, timeout=CONNECT_S)
-    except httpx.TransportError:
-        return False
-    return True

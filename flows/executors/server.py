@@ -11,12 +11,13 @@ import sqlite3
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+import httpx
 import prefect
 from platformdirs import user_cache_path
 from prefect import settings
@@ -24,7 +25,29 @@ from prefect.events.worker import EventsWorker
 
 from flows.environment import lasting_imports
 from flows.executors.cluster import LOOPBACK
+from mmtrack.errors import InputError
 from storage.folder import Folder
+
+CONNECT_S = 10
+
+
+def check_server() -> None:
+    url = settings.get_current_settings().api.url
+    if url and not server_probe()():
+        raise InputError(f"{url}: no Prefect server answers; start it, or correct PREFECT_API_URL")
+
+
+def server_probe() -> Callable[[], bool]:
+    """A function that tells whether the process that calls it can reach this one's server."""
+    return partial(_answers, f"{settings.get_current_settings().api.url}/health")
+
+
+def _answers(url: str) -> bool:
+    try:
+        httpx.get(url, timeout=CONNECT_S)
+    except httpx.TransportError:
+        return False
+    return True
 
 
 @contextmanager

@@ -1,0 +1,23 @@
+# One image for every role. From the project's root: docker build -f deploy/Dockerfile -t mmtrack .
+FROM python:3.12-slim
+
+RUN pip install --no-cache-dir uv && useradd --create-home --uid 1000 mmtrack
+ENV PATH=/opt/mmtrack/bin:$PATH \
+    NUMBA_CACHE_DIR=/home/mmtrack/kernels \
+    DO_NOT_TRACK=1 \
+    PREFECT_SERVER_ANALYTICS_ENABLED=false \
+    PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY=false \
+    PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS=false \
+    DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=0
+
+COPY pyproject.toml README.md LICENSE /source/
+COPY mmtrack /source/mmtrack
+COPY storage /source/storage
+COPY flows /source/flows
+RUN uv venv /opt/mmtrack && uv pip install --python /opt/mmtrack --no-cache --compile-bytecode "/source[onnx,s3]"
+
+USER mmtrack
+WORKDIR /home/mmtrack
+# The demo compiles the kernels, so that no container has to.
+RUN mkdir .prefect && mmtrack demo --out /tmp/demo --executor inline && rm -r /tmp/demo
+CMD ["mmtrack", "--help"]
