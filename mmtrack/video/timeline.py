@@ -1,0 +1,206 @@
+"""Lays one camera's recordings on one timeline, on which no moment is covered twice."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta, tzinfo
+from itertools import pairwise
+
+import numpy as np
+
+from mmtrack.coverage import Footage, SourceFile, Span
+from mmtrack.video.clocks import parse_start, parse_zone
+from mmtrack.video.recordings import Note, Recording, Timing
+from mmtrack.video.starts import Start, find_starts
+
+MICROSECOND = timedelta(microseconds=1)
+# Tracks are carried over a hole shorter than this: many cameras lose a few frames while they change files.
+LONGEST_JOIN_US = 1_000_000
+
+
+@dataclass(frozen=True)
+class Piece:
+    """Frames `first` to `stop` of a recording, which the run uses. Most recordings are one whole piece."""
+
+    recording: Recording
+    first: int
+    stop: int
+    offset_us: int
+    """Add to the file's times to get the timeline's."""
+    start_us: int
+    end_us: int
+    """On the timeline."""
+    continues: bool
+    """Whether tracks carry on from the piece before: there is no gap, and the size is the same."""
+    start_source: str
+
+
+@dataclass(frozen=True)
+class Timeline:
+    start: datetime | None
+    """Its zero, in the user's zone."""
+    timezone: str | None
+    pieces: tuple[Piece, ...]
+    notes: tuple[Note, ...]
+
+    def footage(self) -> Footage:
+        """As it stands before any work: every span is `ok` or a `gap`."""
+        edges_us = [0]
+        for before, piece in pairwise(self.pieces):
+            if not piece.continues and piece.start_us > before.end_us:
+                edges_us += [before.end_us, piece.start_us]
+        edges_us.append(self.pieces[-1].end_us)
+        spans = [
+            Span(start_s=start / 1e6, end_s=end / 1e6, state="gap" if i % 2 else "ok")
+            for i, (start, end) in enumerate(pairwise(edges_us))
+        ]
+        files = [_described(piece) for piece in {piece.recording.name: piece for piece in self.pieces}.values()]
+        width, height = self.pieces[0].recording.size
+        return Footage(
+            width=width, height=height, start=self.start, timezone=self.timezone, files=tuple(files), spans=tuple(spans)
+        )
+
+
+def lay_timeline(
+    recordings: Sequence[Recording], timing: Timing, times_us: Callable[[Recording], np.ndarray]
+) -> Timeline:
+    """Place `recordings` (one or more, in the order found). `times_us` is asked only about files that overlap.
+
+    Where two files cover one time, the one that began first keeps it.
+    """
+    notes = [Note("damaged", f"{r.name}: {r.damage}") for r in recordings if r.damage]
+    if assumed := [r for r in recordings if r.rate_source == "assumed"]:
+        text = f"{assumed[0].name}: states no frame rate, so {assumed[0].fps:g} a second is assumed; set --fps"
+        notes.append(Note("rate", text))
+    starts = find_starts(recordings, timing, notes)
+    zero = starts[0].reading.moment if starts[0].reading else None
+    pieces: list[Piece] = []
+    for start, offset_us in zip(starts, _offsets_us(starts)):
+        source = start.reading.source if start.reading else "follows the previous file" if pieces else "unknown"
+        _place(start, offset_us, source, pieces, notes, times_us)
+    notes += _rate_clashes(starts)
+    return Timeline(zero and zero.astimezone(_shown_zone(timing)), timing.timezone, tuple(pieces), tuple(notes))
+
+
+def _shown_zone(timing: Timing) -> tzinfo:
+    if timing.timezone:
+        return parse_zone(timing.timezone)
+    return (parse_start(timing.start).tzinfo if timing.start else None) or UTC
+
+
+def _slack_us(start: Start) -> int:
+    """How far a stated start may be from the true one. Names that stop at minutes can't excuse a short file."""
+    assert start.reading
+    return round(min(start.reading.resolution_s * 1e6, max(1e6, start.recording.duration_us / 10)))
+
+
+def _offsets_us(starts: list[Start]) -> Iterator[int]:
+    """Files that meet as far as their clock can tell are butted together, but never drift from it by more than that."""
+    offset_us = 0
+    yield offset_us
+    for before, start in pairwise(starts):
+        end_us = offset_us + before.recording.duration_us
+        if starts[0].reading and before.reading and start.reading:
+            stated_us = (start.reading.moment - starts[0].reading.moment) // MICROSECOND
+            hole_us = (start.reading.moment - before.reading.moment) // MICROSECOND - before.recording.duration_us
+            slack_us = _slack_us(before)
+            if abs(hole_us) < slack_us - 1000:
+                offset_us = min(max(end_us, stated_us - slack_us), stated_us + slack_us)
+            else:
+                offset_us = end_us + hole_us
+        else:
+            offset_us = end_us
+        yield offset_us
+
+
+def _place(
+    start: Start,
+    offset_us: int,
+    source: str,
+    pieces: list[Piece],
+    notes: list[Note],
+    times_us: Callable[[Recording], np.ndarray],
+) -> None:
+    """Add to `pieces` what is new in one recording."""
+    recording, last = start.recording, pieces[-1] if pieces else None
+    first, first_us = 0, 0
+    if last and (covered_us := last.end_us - offset_us - round(5e5 / recording.fps)) > 0:
+        if covered_us > recording.duration_us - round(1e6 / recording.fps):
+            notes.append(Note("duplicate", f"{recording.name}: left out, as {last.recording.name} covers its time"))
+            return
+        times = times_us(recording)
+        first = min(int(np.searchsorted(times, covered_us)), len(times) - 1)
+        first_us = int(times[first])
+        text = f"{recording.name}: its first {first_us / 1e6:.1f} s are left out, as {last.recording.name} covers them"
+        notes.append(Note("overlap", text))
+    if last and last.recording.size != recording.size:
+        sizes = "from {}x{} to {}x{}".format(*last.recording.size, *recording.size)
+        notes.append(Note("resolution", f"{recording.name}: the size changes {sizes}, so tracks end and begin there"))
+
+    for take in recording.takes:
+        if take.stop <= first:
+            continue
+        start_us, end_us = offset_us + max(take.start_us, first_us), offset_us + take.end_us
+        continues = False
+        if pieces:
+            last = pieces[-1]
+            hole_us = start_us - last.end_us
+            if hole_us >= LONGEST_JOIN_US:
+                where = "within it" if last.recording is recording else f"after {last.recording.name}"
+                notes.append(Note("gap", f"{recording.name}: {_in_words(hole_us)} without footage {where}"))
+            # With no clock, nothing says how much a damaged file has lost.
+            is_adrift = start.reading is None and last.recording.damage is not None
+            continues = hole_us < LONGEST_JOIN_US and last.recording.size == recording.size and not is_adrift
+        pieces.append(
+            Piece(recording, max(take.first, first), take.stop, offset_us, start_us, end_us, continues, source)
+        )
+
+
+def _rate_clashes(starts: list[Start]) -> list[Note]:
+    """A wrong frame rate shows as files that all overrun the next one's start, or all stop short of it, alike."""
+    clashes = []
+    pairs = [(a, b) for a, b in pairwise(starts) if not a.recording.damage]
+    for before, start in pairs:
+        if before.reading and start.reading and start.reading.moment > before.reading.moment:
+            apart_us = (start.reading.moment - before.reading.moment) // MICROSECOND
+            if abs(apart_us - before.recording.duration_us) > max(2 * _slack_us(before), apart_us / 50):
+                clashes.append((before.recording, apart_us))
+    if not clashes:
+        return []
+    rates = [recording.frames * 1e6 / apart_us for recording, apart_us in clashes]
+    recording, apart_us = clashes[int(np.argsort(rates)[len(rates) // 2])]
+    rate = recording.frames * 1e6 / apart_us
+    alike = int(np.isclose(rates, rate, rtol=0.03).sum())
+    is_doubtful = apart_us < recording.duration_us or recording.rate_source != "timestamps"
+    if 2 * alike < len(pairs) or (alike < 2 and not is_doubtful):
+        return []
+    text = (
+        f"{recording.name}: lasts {_in_words(recording.duration_us)} at {recording.fps:.4g} frames a second, but the "
+        f"next file starts after {_in_words(apart_us)}; if the camera ran without a break, set --fps {rate:.4g}"
+    )
+    return [Note("rate", text)]
+
+
+def _described(piece: Piece) -> SourceFile:
+    recording = piece.recording
+    return SourceFile(
+        name=recording.name,
+        path=recording.source.location,
+        start_s=piece.offset_us / 1e6,
+        duration_s=recording.duration_us / 1e6,
+        frames=recording.frames,
+        fps=recording.fps,
+        width=recording.size[0],
+        height=recording.size[1],
+        start_source=piece.start_source,
+    )
+
+
+def _in_words(duration_us: int) -> str:
+    seconds = duration_us / 1e6
+    return (
+        f"{seconds:.1f} s"
+        if seconds < 120
+        else f"{seconds / 60:.1f} min"
+        if seconds < 7200
+        else f"{seconds / 3600:.1f} h"
+    )
