@@ -36,5 +36,5 @@ def _covered(shapes: Shapes, boxes: np.ndarray) -> np.ndarray:
     left = shapes.mask.copy()
     for x0, y0, x1, y1 in np.rint(boxes + (-1, -1, 1, 1)).astype(int).clip(0).tolist():
         left[y0:y1, x0:x1] = 0
-    regions = [(slice(y0, y1), slice(x0, x1)) for x0, y0, x1, y1 in shapes.boxes.astype(int).tolist()]
+    regions = [(slice(y0, y1), slice(x0, x1)) for x0, y0, x1, y1 in np.rint(shapes.boxes).astype(int).tolist()]
     return np.array([1 - np.count_nonzero(left[r]) / max(np.count_nonzero(shapes.mask[r]), 1) for r in regions])

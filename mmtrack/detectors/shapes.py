@@ -8,6 +8,7 @@ import numpy as np
 from mmtrack.boxes import areas, inside
 from mmtrack.detectors import shading
 from mmtrack.detectors.shading import EDGE_CONTRAST, OWN, pixel_kinds
+from mmtrack.detectors.waists import COMPACT, bodies
 from mmtrack.kernels import kernel
 from mmtrack.records import TILE_PX
 from mmtrack.scene.foreground import FOREGROUND, Foreground, Sight
@@ -15,6 +16,8 @@ from mmtrack.scene.foreground import FOREGROUND, Foreground, Sight
 FEWEST_PIXELS = 30
 LEAST_NOVEL = 0.25
 LEAST_OWN = 0.02
+BLUR_PX = 0.7
+"""Blur spreads an object over this much more of the background on each side."""
 RIM = 0.06
 """How far an object's dark parts may reach beyond its last highlight, as a share of its size."""
 _SPECK, _CRACK, _NEARBY = (np.ones((side, side), np.uint8) for side in (3, 5, 7))
@@ -40,7 +43,7 @@ def find_shapes(sight: Sight, foreground: Foreground, before: Sight | None = Non
     grey, empty = cv2.cvtColor(pixels, cv2.COLOR_BGRA2GRAY), cv2.cvtColor(background, cv2.COLOR_BGRA2GRAY)
     kinds = pixel_kinds(pixels, background, grey, empty, differs, shading.HIGHLIGHT)
     solid = cv2.morphologyEx(np.minimum(kinds, 1), cv2.MORPH_CLOSE, _CRACK)
-    count, labels = cv2.connectedComponents(solid)
+    count, labels = _parted(solid)
     earlier = cv2.cvtColor(before.pixels[region], cv2.COLOR_BGRA2GRAY) if before else grey
     # Blur, a misaligned edge or a swaying branch shows nothing that the background doesn't have close by.
     novel = cv2.max(cv2.subtract(grey, cv2.dilate(empty, _NEARBY)), cv2.subtract(cv2.erode(empty, _NEARBY), grey))
@@ -58,16 +61,30 @@ def find_shapes(sight: Sight, foreground: Foreground, before: Sight | None = Non
     stale = still & ~real & (area >= FEWEST_PIXELS)
     if stale.any():
         foreground.absorb(sight, region, cv2.dilate(stale[labels].view(np.uint8), _NEARBY).view(bool) & ~real[labels])
+    corner = np.array([region[1].start, region[0].start] * 2)
     rim = 1 + RIM * np.sqrt(area)[:, None]
     trimmed = np.rint(
         np.column_stack([np.maximum(own[:, :2] - rim, whole[:, :2]), np.minimum(own[:, 2:] + rim, whole[:, 2:])])
     )
     boxes = np.where((owned > LEAST_OWN * area)[:, None], trimmed, whole)[real].astype(float)
+    boxes += BLUR_PX * np.array([1, 1, -1, -1]) * ((boxes + corner) % np.tile(mask.shape[::-1], 2) > 0)
     # A window or a sunroof can come apart from the body around it.
     part = (inside(boxes[:, None], boxes) > 0.9) & (areas(boxes)[:, None] < 0.15 * areas(boxes))
     mask[region] = _chosen(labels, real)
-    corner = np.array([region[1].start, region[0].start] * 2)
     return Shapes(boxes[~part.any(1)] + corner, mask)
+
+
+def _parted(solid: np.ndarray) -> tuple[int, np.ndarray]:
+    """Connected components, with bodies that only touch given labels of their own."""
+    count, labels, extents, _ = cv2.connectedComponentsWithStats(solid)
+    for label, (left, top, width, height, area) in enumerate(extents.tolist()):
+        if label and 6 * FEWEST_PIXELS <= area < COMPACT * width * height:
+            own = labels[top : top + height, left : left + width]
+            parts = bodies((own == label).view(np.uint8))
+            if parts is not None:
+                np.copyto(own, parts + (count - 2), where=parts > 1)
+                count += int(parts.max()) - 1
+    return count, labels
 
 
 def _busy_region(sight: Sight) -> tuple[slice, slice] | None:

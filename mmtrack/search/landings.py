@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from mmtrack.boxes import clipped, feet, iou, sides
+from mmtrack.boxes import areas, clipped, feet, iou, sides
 from mmtrack.records import Origin
 from mmtrack.scene.footage import Clip
+
+LARGEST_AREA_CHANGE = 1.55
 
 
 class Landings:
@@ -17,7 +19,10 @@ class Landings:
         """For each box, the detection in its frame that it overlaps most, and their IoU: 0 where there is none."""
         first, stop = self._starts[frames, None], self._starts[frames + 1, None]
         rows = first + np.arange((stop - first).max(initial=1))
-        overlaps = iou(clipped(boxes, self._size)[:, None], self._boxes.take(rows, axis=0, mode="clip")) * (rows < stop)
+        searched, found = clipped(boxes, self._size)[:, None], self._boxes.take(rows, axis=0, mode="clip")
+        # A much larger shape is a group that the target has joined, and a much smaller one is a part of it.
+        growth = np.abs(np.log((areas(found) + 1) / (areas(searched) + 1)))
+        overlaps = iou(searched, found) * ((rows < stop) & (growth < np.log(LARGEST_AREA_CHANGE)))
         return first[:, 0] + overlaps.argmax(1), overlaps.max(1)
 
 

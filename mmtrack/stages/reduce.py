@@ -5,8 +5,9 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from mmtrack.linking.clustering import Clustering
+from mmtrack.linking.doubles import without_doubles
 from mmtrack.linking.encounters import cut_at_encounters, filled_in
-from mmtrack.linking.finishing import finished, is_road_user, without_doubles
+from mmtrack.linking.finishing import finished, is_road_user
 from mmtrack.linking.occlusion import links
 from mmtrack.linking.tracklets import Batch, Tracklet
 from mmtrack.records import Track, Trajectories

@@ -1,0 +1,77 @@
+"""Nobody twice: drop tracks of parts and of groups, and end searches where they lost their target or met another's."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from mmtrack.boxes import areas, clipped, inside, iou, shared_areas
+from mmtrack.linking.encounters import concurrent
+from mmtrack.linking.tracklets import Tracklet, boxes_at
+from mmtrack.records import Origin
+
+LEAST_MATCH = 0.5
+LEAST_IN_VIEW = 0.4
+WITHIN = 0.7
+GROUP_AREAS = (1.3, 6.0)
+"""How many times a member's area a group's may be."""
+LARGEST_CARRIED_GROWTH = 2.0
+"""Of a box's side. Beyond it, the seed's patch says too little of what the search is following."""
+
+
+def without_doubles(tracklets: Sequence[Tracklet]) -> list[Tracklet]:
+    neighbours = dict(concurrent(tracklets))
+    strengths = [(float(tracklet.seeds["score"].sum()), i) for i, tracklet in enumerate(tracklets)]
+    kept = {i: _until_lost(tracklet, [tracklets[j] for j in neighbours[i]]) for i, tracklet in enumerate(tracklets)}
+    for strength in sorted(strengths):
+        i = strength[1]
+        others = [j for j in neighbours[i] if j in kept]
+        stronger = [kept[j] for j in others if strengths[j] > strength]
+        if _is_part(kept[i], stronger) or _is_group(kept[i], [kept[j] for j in others]):
+            del kept[i]
+    return list(kept.values())
+
+
+def _of_shapes(tracklet: Tracklet) -> bool:
+    return bool(np.mean(tracklet.seeds["origin"] == Origin.SHAPE) > 0.5)
+
+
+def _is_part(tracklet: Tracklet, stronger: list[Tracklet]) -> bool:
+    own = tracklet.detected
+    within = np.zeros(len(own), bool)
+    for other in stronger:
+        theirs = boxes_at(other.points, own["time_us"])
+        within |= inside(own["box"], theirs) > WITHIN if _of_shapes(tracklet) else iou(own["box"], theirs) > 0.6
+    return bool(within.mean() > 0.7)
+
+
+def _is_group(tracklet: Tracklet, others: list[Tracklet]) -> bool:
+    """Whether its box mostly holds two others that were seen apart before or after, as parts of one thing are not."""
+    own = tracklet.detected
+    held = np.zeros(len(own), int)
+    for other in others:
+        if other.start_us < tracklet.start_us or other.end_us > tracklet.end_us:
+            theirs = boxes_at(other.points, own["time_us"])
+            held += (inside(theirs, own["box"]) > WITHIN) & (areas(theirs) * GROUP_AREAS[1] > areas(own["box"]))
+    return _of_shapes(tracklet) and bool(np.mean(held >= 2) > 0.6)
+
+
+def _until_lost(tracklet: Tracklet, others: list[Tracklet]) -> Tracklet:
+    """Cut the searches beyond the first and last seed. One may share foreground with another track only in a group."""
+    points = tracklet.points
+    times_us, boxes = points["time_us"], points["box"]
+    early, late = times_us < tracklet.start_us, times_us > tracklet.end_us
+    seed_areas = np.where(early, *areas(tracklet.seeds["box"][[0, -1]]))
+    seen = areas(clipped(boxes, tracklet.source_size))
+    lost = (points["match"] < LEAST_MATCH) | (seen > LARGEST_CARRIED_GROWTH**2 * seed_areas)
+    lost |= (seen < LEAST_IN_VIEW * seed_areas) & ((boxes[:, :2] <= 0) | (boxes[:, 2:] >= tracklet.source_size)).any(1)
+    met, grouped = np.zeros(len(points), bool), np.zeros(len(points), bool)
+    for other in others:
+        theirs = boxes_at(other.detected, times_us)
+        met |= shared_areas(boxes, theirs) > 0.6 * np.maximum(np.minimum(areas(boxes), areas(theirs)), 1)
+        if _of_shapes(other):
+            larger = areas(theirs) / np.maximum(seen, 1)
+            grouped |= (inside(boxes, theirs) > 0.6) & (larger > GROUP_AREAS[0]) & (larger < GROUP_AREAS[1])
+    lost |= met & ~grouped
+    first, stop = np.flatnonzero(lost & early).max(initial=-1) + 1, np.flatnonzero(lost & late).min(initial=len(lost))
+    return replace(tracklet, points=points[first:stop])
