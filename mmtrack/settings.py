@@ -64,6 +64,16 @@ class TrackSettings(Section, frozen=True):
     """How far an established track is followed where it has no detections of its own."""
     seed_spacing_frames: int = Field(100, ge=1)
     """With no horizon, searches start only on every so many source frames: the paper's L."""
+    dynamic_weights: bool = True
+    """The dynamic tracker reweighs a target's cues at each detection; if not, they stay equal."""
+    dynamic_prediction_share: float = Field(0.15, ge=0, le=1)
+    """What the dynamic tracker's prediction weighs against an associated detection: the paper's λ."""
+    dynamic_scale_damping: float = Field(3, ge=0)
+    """How little the dynamic tracker believes the change of scale in matched points: the paper's θ."""
+    dynamic_least_likelihood: float = Field(0.4, gt=0, le=1)
+    """The dynamic tracker associates no detection that is less like its prediction than this."""
+    dynamic_patience_s: float = Field(1.0, ge=0)
+    """How long the dynamic tracker follows a target that has no detections."""
 
 
 class ReduceSettings(Section, frozen=True):
