@@ -1,10 +1,12 @@
 """The settings of a training. Distances are in cells, sixteenths of the target's box."""
 
-from typing import Literal
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationError, field_validator
 
 from mmtrack.cues import CUES, PAPER_CUES
+from mmtrack.errors import InputError
 from mmtrack.settings import Section
 
 
@@ -32,7 +34,7 @@ class LearnerSettings(Section, frozen=True):
     """The paper's ρ: the distance at which the loss is 1, and beyond which the bounded loss grows no more."""
     inference: Literal["exact", "beam"] = "exact"
     """How the most violated constraint is found."""
-    c: tuple[float, ...] = (1, 10, 100, 1000)
+    c: tuple[Annotated[float, Field(gt=0, le=1e6)], ...] = Field((1, 10, 100, 1000), min_length=1)
     """The values of C that cross-validation chooses from."""
     folds: int = Field(3, ge=2)
     """Of the cross-validation. A track's examples stay in one fold."""
@@ -41,13 +43,34 @@ class LearnerSettings(Section, frozen=True):
     most_rounds: int = Field(100, ge=1)
     """A fit that hasn't ended by then is stopped."""
 
+    @field_validator("cues")
+    @classmethod
+    def _in_registered_order(cls, cues: tuple[str, ...]) -> tuple[str, ...]:
+        if not cues or set(cues) - set(CUES):
+            raise ValueError(f"choose from {', '.join(CUES)}")
+        return tuple(name for name in CUES if name in cues)
+
 
 class TrainingSettings(Section, frozen=True):
     lattice: LatticeSettings = LatticeSettings()
     learner: LearnerSettings = LearnerSettings()
 
 
-TRAINING_PRESETS = {
-    "default": TrainingSettings(),
-    "paper": TrainingSettings(lattice=LatticeSettings(piece_s=None), learner=LearnerSettings(cues=PAPER_CUES)),
+TRAINING_PRESETS: dict[str, dict[str, dict[str, Any]]] = {
+    "default": {},
+    "paper": {"lattice": {"piece_s": None}, "learner": {"cues": PAPER_CUES}},
 }
+
+
+def training_settings(preset: str = "default", **changes: Mapping[str, Any]) -> TrainingSettings:
+    """A preset's settings, with `changes` by section."""
+    sections = {
+        name: {**TRAINING_PRESETS[preset].get(name, {}), **changes.get(name, {})}
+        for name in TrainingSettings.model_fields
+    }
+    try:
+        return TrainingSettings.model_validate(sections)
+    except ValidationError as errors:
+        error = errors.errors()[0]
+        cause = error["msg"].removeprefix("Value error, ")
+        raise InputError(f"{error['loc'][1]} = {error['input']!r}: {cause}") from None

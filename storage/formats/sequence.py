@@ -75,12 +75,12 @@ def read_truth(path: Path) -> Truth:
 
 def find_footage(folder: Path) -> Path:
     """A sequence's folder of frames, or its one video."""
-    from mmtrack.video.inputs import VIDEO_SUFFIXES
+    from mmtrack.video.sources import is_video
 
     for name in FRAME_FOLDERS:
         if (folder / name).is_dir():
             return folder / name
-    videos = [path for path in folder.iterdir() if path.suffix.lower() in VIDEO_SUFFIXES and path.name[0] != "."]
+    videos = [path for path in folder.iterdir() if is_video(path.name)]
     if len(videos) != 1:
         raise InputError(f"{folder}: a sequence needs one video, or frames in img1/, but this has {len(videos)} videos")
     return videos[0]
