@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from mmtrack.search.maps import frame_maps
 
 from flows.checking import find_footage, plan_footage
 from flows.executors.inline import InlineExecutor
@@ -19,6 +18,7 @@ from mmtrack.dynamic.tracker import CUE_NAMES
 from mmtrack.errors import InputError
 from mmtrack.records import Block, Trajectories
 from mmtrack.scene.footage import Clip
+from mmtrack.search.maps import frame_maps
 from storage.cache import cache_of
 from storage.records import DamagedRecord
 from storage.run import Chunk, RunRecord
@@ -60,7 +60,7 @@ def draw_frame(record: RunRecord, file: str | None, frame: int, at: tuple[float,
         target = crossings[np.linalg.norm(centres(boxes) - at, axis=1).argmin() if at else areas(boxes).argmax()]
         recipe = read_setup(record.job.model_copy(update={"site": None, "model": None, "detections": None})).recipe
         box = clip.from_source(np.array([position]), target.box[None])[0]
-        maps = frame_maps(clip, position, box, recipe.weights, recipe.settings)
+        maps = frame_maps(clip, position, box, recipe.weights)
     panels = {"frame, as cached": image[..., 2::-1], **maps}
     figure = _figure(panels, clip, crossings, target, time_us)
     figure.suptitle(title, parse_math=False)

@@ -95,6 +95,8 @@ class ReduceSettings(Section, frozen=True):
     """People whose mean detection score is lower are dropped."""
     least_travel: float = Field(0.7, ge=0)
     """In its own lengths: anything but a recognised person that moves less is no traffic."""
+    rank_by_members: bool = False
+    """A track's confidence is its cluster's members over its length in frames, and the best get the first ids."""
     smoothing_s: float = Field(0.3, ge=0)
     """The time over which boxes are smoothed."""
 
@@ -112,7 +114,13 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
         "scene": {"objects": "people"},
         "extract": {"working_rate_hz": None, "blank_background": False, "longest_keyframe_gap_s": 0},
         "track": {"horizon_s": None, "inertia": False, "window_radius": 8},
-        "reduce": {"link": False, "fewest_detections": 2, "least_shared_frames": 10, "smoothing_s": 0},
+        "reduce": {
+            "link": False,
+            "fewest_detections": 2,
+            "least_shared_frames": 10,
+            "rank_by_members": True,
+            "smoothing_s": 0,
+        },
     },
 }
 """Values by section that replace the defaults. What the user sets replaces these in turn."""

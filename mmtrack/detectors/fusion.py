@@ -13,7 +13,7 @@ SHAPE_SCORE = 0.5
 
 
 def fuse(recognised: np.ndarray, shapes: Shapes, person_size: SizePlane | None, objects: str) -> np.ndarray:
-    """DETECTION rows. Vehicles and people alike are kept until a track's class is settled, unless only people matter."""
+    """DETECTION rows. Both kinds are kept until a track's class is settled, unless only people matter."""
     if objects == "people" or not len(shapes.boxes):
         return recognised
     labels = np.full(len(shapes.boxes), VEHICLE)
@@ -34,7 +34,7 @@ def fuse(recognised: np.ndarray, shapes: Shapes, person_size: SizePlane | None, 
 def _covered(shapes: Shapes, boxes: np.ndarray) -> np.ndarray:
     """The share of the foreground in each shape's box that lies in any of `boxes`."""
     left = shapes.mask.copy()
-    for x0, y0, x1, y1 in np.rint(boxes + (-1, -1, 1, 1)).astype(int).clip(0).tolist():
+    for x0, y0, x1, y1 in np.rint(boxes + np.array([-1, -1, 1, 1])).astype(int).clip(0).tolist():
         left[y0:y1, x0:x1] = 0
     regions = [(slice(y0, y1), slice(x0, x1)) for x0, y0, x1, y1 in np.rint(shapes.boxes).astype(int).tolist()]
     return np.array([1 - np.count_nonzero(left[r]) / max(np.count_nonzero(shapes.mask[r]), 1) for r in regions])

@@ -1,6 +1,6 @@
 """What a road user looks like, for telling it from others seconds later.
 
-Unlike the search's histograms, these leave out the ground, and separate hue from brightness so that dark clothes differ.
+Unlike the search's histograms, these leave out the ground, and part hue from brightness so that dark clothes differ.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""From linked tracklets to tracks: drop what is no road user, or is one twice, then smooth the boxes."""
+"""From linked tracklets to tracks: drop what is no road user, then smooth the boxes."""
 
 import numpy as np
 
@@ -20,6 +20,11 @@ def label_of(tracklet: Tracklet) -> int:
         return PERSON
     named = votes[VEHICLE + 1 :]
     return VEHICLE + 1 + int(named.argmax()) if named.any() else VEHICLE
+
+
+def confidence_of(tracklet: Tracklet, settings: ReduceSettings) -> float:
+    seeds = tracklet.seeds
+    return len(seeds) / len(tracklet.points) if settings.rank_by_members else float(seeds["score"].mean())
 
 
 def is_road_user(tracklet: Tracklet, settings: ReduceSettings) -> bool:
@@ -50,4 +55,4 @@ def finished(tracklet: Tracklet, settings: ReduceSettings) -> Track:
         middle, _ = local_lines(times_s, centres(boxes), weights, times_s, widths_s)
         extent, _ = local_lines(times_s, sides(boxes), weights, times_s, widths_s * (2 if label == PERSON else 1))
         boxes = around(middle, np.maximum(extent, 1))
-    return Track(CLASSES[label], float(tracklet.seeds["score"].mean()), points["time_us"].copy(), boxes)
+    return Track(CLASSES[label], confidence_of(tracklet, settings), points["time_us"].copy(), boxes)

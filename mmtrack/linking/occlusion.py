@@ -89,7 +89,7 @@ def _end(tracklet: Tracklet, way: int) -> tuple:
 
 
 def links(tracklets: Sequence[Tracklet], settings: ReduceSettings, leniency: float) -> dict[int, int]:
-    """For each tracklet that goes on, which one it goes on as. Only links cheaper than `leniency` × NO_LINK are made."""
+    """For each tracklet that goes on, which one it goes on as. A link must cost less than `leniency` × NO_LINK."""
     if len(tracklets) < 2:
         return {}
     ends, starts = _Ends.of(tracklets, 1), _Ends.of(tracklets, -1)

@@ -9,7 +9,7 @@ from mmtrack.kernels import kernel
 def local_lines(
     times_s: np.ndarray, values: np.ndarray, weights: np.ndarray, at_s: np.ndarray, widths_s: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The value and slope, at each of `at_s`, of a line through `values` (n, columns) weighted by a Gaussian in time."""
+    """The value and slope, at each of `at_s`, of a line through `values` (n, columns) with Gaussian weights."""
     levels, slopes = np.empty((len(at_s), values.shape[1])), np.empty((len(at_s), values.shape[1]))
     sums = np.empty((2, values.shape[1]))
     for i in range(len(at_s)):

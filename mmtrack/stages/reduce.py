@@ -7,7 +7,7 @@ import numpy as np
 from mmtrack.linking.clustering import Clustering
 from mmtrack.linking.doubles import without_doubles
 from mmtrack.linking.encounters import cut_at_encounters, filled_in
-from mmtrack.linking.finishing import finished, is_road_user
+from mmtrack.linking.finishing import confidence_of, finished, is_road_user
 from mmtrack.linking.occlusion import links
 from mmtrack.linking.tracklets import Batch, Tracklet
 from mmtrack.records import Track, Trajectories
@@ -70,7 +70,10 @@ def _settle(
     waiting = [tracklet for tracklet in pool if not ripe(tracklet)]
     real = [tracklet for tracklet in pool if is_road_user(tracklet, settings)]
     done = [tracklet for tracklet in (without_doubles(real) if settings.link else real) if ripe(tracklet)]
-    return sorted(done, key=lambda tracklet: (tracklet.end_us, tracklet.start_us)), waiting
+    done.sort(key=lambda tracklet: (tracklet.end_us, tracklet.start_us))
+    if settings.rank_by_members:
+        done.sort(key=lambda tracklet: -confidence_of(tracklet, settings))
+    return done, waiting
 
 
 def _joined(tracklets: list[Tracklet], onward: dict[int, int]) -> list[Tracklet]:
