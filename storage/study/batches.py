@@ -16,8 +16,11 @@ from storage.results import TRACKS, read_tracks
 
 
 def read_batches(place: Place, footage: Footage) -> Iterator[Batch]:
-    names = [file.name for file in footage.files]
-    scales = np.array([[footage.width / file.width, footage.height / file.height] * 2 for file in footage.files])
+    return (batch_of(table, footage, place) for table in read_tracks(place))
+
+
+def batch_of(table: pa.Table, footage: Footage, place: Place) -> Batch:
+    """`table` holds whole tracks of the result at `place`."""
 
     def places(column: pa.ChunkedArray, known: Sequence[str]) -> np.ndarray:
         found = pc.index_in(column, pa.array(known, pa.string()))
@@ -26,18 +29,18 @@ def read_batches(place: Place, footage: Footage) -> Iterator[Batch]:
             raise InputError(f"{Folder.at(place)}/{TRACKS}: {stranger!r} is no class or file of this run")
         return found.to_numpy()
 
-    for table in read_tracks(place):
-        ids, files, boxes = table["id"].to_numpy(), places(table["file"], names), source_boxes(table)
-        firsts = np.flatnonzero(changes(ids))
-        yield Batch(
-            ids=ids[firsts],
-            labels=places(table["class"].take(firsts), CLASSES),
-            bounds=np.append(firsts, len(ids)),
-            times_us=np.round(table["elapsed_s"].to_numpy() * 1e6).astype(np.int64),
-            files=files,
-            frames=table["frame"].to_numpy(),
-            boxes=boxes if (scales == 1).all() else boxes * scales[files],
-        )
+    scales = np.array([[footage.width / file.width, footage.height / file.height] * 2 for file in footage.files])
+    ids, boxes = table["id"].to_numpy(), source_boxes(table)
+    files, firsts = places(table["file"], [file.name for file in footage.files]), np.flatnonzero(changes(ids))
+    return Batch(
+        ids=ids[firsts],
+        labels=places(table["class"].take(firsts), CLASSES),
+        bounds=np.append(firsts, len(ids)),
+        times_us=np.round(table["elapsed_s"].to_numpy() * 1e6).astype(np.int64),
+        files=files,
+        frames=table["frame"].to_numpy(),
+        boxes=boxes if (scales == 1).all() else boxes * scales[files],
+    )
 
 
 def source_boxes(table: pa.Table) -> np.ndarray:

@@ -45,14 +45,14 @@ def event_rows(study: Study) -> Iterator[Cells]:
     rows = _records(study.events[["time_us", "stream", "label", "track", "file", "frame", "speed_kmh"]])
     for number, (time_us, stream, label, track, file, frame, speed_kmh) in enumerate(rows, 1):
         time = study.clock.iso(time_us, "milliseconds")
-        yield number, time, *names[stream], CLASSES[label], track, files[file], frame, _measure(speed_kmh)
+        yield number, time, *names[stream], CLASSES[label], track, files[file], frame, measure(speed_kmh)
 
 
 def speed_rows(study: Study) -> Iterator[Cells]:
     yield "track", "class", "start", "end", "distance_m", "mean_speed_kmh"
     for start_us, end_us, track, label, distance_m, speed_kmh in _records(study.journeys):
         times = (study.clock.iso(time_us, "milliseconds") for time_us in (start_us, end_us))
-        yield track, CLASSES[label], *times, _measure(distance_m), _measure(speed_kmh)
+        yield track, CLASSES[label], *times, measure(distance_m), measure(speed_kmh)
 
 
 def _names(study: Study) -> list[tuple[str, str]]:
@@ -64,5 +64,5 @@ def _records(table: np.ndarray) -> Iterator[tuple[Any, ...]]:
         yield from table[first : first + CHUNK_ROWS].tolist()
 
 
-def _measure(value: float) -> str:
+def measure(value: float) -> str:
     return "" if math.isnan(value) else f"{value:.2f}"
