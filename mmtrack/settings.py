@@ -99,6 +99,8 @@ class ReduceSettings(Section, frozen=True):
     """A track's confidence is its cluster's members over its length in frames, and the best get the first ids."""
     smoothing_s: float = Field(0.3, ge=0)
     """The time over which boxes are smoothed."""
+    span_s: float = Field(3600, gt=0)
+    """A run reduces this much footage at a time, so that workers can share the job."""
 
 
 class Settings(Section, frozen=True):
