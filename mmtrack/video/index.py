@@ -32,7 +32,7 @@ class VideoIndex:
     damage: str | None
     """What is wrong with a file of which only a part can be read."""
     fingerprint: str
-    """A digest of the packets' sizes and first content: equal for copies of one recording."""
+    """A digest of every packet or picture: equal for copies of one recording."""
     quarter_turns: int
     """Anticlockwise, to make decoded pictures upright."""
     pictures: tuple[str, ...]

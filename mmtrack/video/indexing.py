@@ -84,7 +84,7 @@ def index_video(location: Location, fps: float | None = None) -> VideoIndex:
 
 def _scan(location: Location, container: InputContainer, stream: av.VideoStream) -> Scan:
     values = array.array("q")
-    digest = hashlib.sha256()
+    digest = hashlib.sha256(stream.codec_context.extradata or b"")
     pictures: list[av.VideoFrame] = []
     broken_off = False
     try:
@@ -93,8 +93,8 @@ def _scan(location: Location, container: InputContainer, stream: av.VideoStream)
             values.extend((MISSING if pts is None else pts, MISSING if dts is None else dts))
             values.extend((-1 if position is None else position, packet.size, packet.is_keyframe, packet.is_discard))
             broken_off = packet.is_corrupt
+            digest.update(packet)
             if not pictures:
-                digest.update(bytes(packet))
                 pictures = decoded(stream, packet)
         if broken_off:
             del values[-len(PACKET) :]
@@ -103,9 +103,7 @@ def _scan(location: Location, container: InputContainer, stream: av.VideoStream)
     pictures = pictures or decoded(stream, None)
     if not pictures or not values:
         raise InputError(f"{location}: none of its frames can be decoded")
-    packets = np.frombuffer(values, PACKET)
-    digest.update(packets["size"].tobytes())
-    return Scan(packets, pictures[0], digest.hexdigest(), broken_off)
+    return Scan(np.frombuffer(values, PACKET), pictures[0], digest.hexdigest(), broken_off)
 
 
 def _unwrapped(packets: np.ndarray, column: str) -> np.ndarray:

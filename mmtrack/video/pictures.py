@@ -30,14 +30,16 @@ def is_picture(name: str) -> bool:
 def index_pictures(folder: Location, fps: float | None) -> VideoIndex:
     files, path = locate(folder)
     with reported(folder):
-        sizes = {posixpath.basename(entry["name"]): entry["size"] for entry in files.ls(path, detail=True)}
-    names = sorted(filter(is_picture, sizes), key=natural_order)
+        names = sorted(filter(is_picture, map(posixpath.basename, files.ls(path, detail=False))), key=natural_order)
     if not names:
         raise InputError(f"{folder}: the folder holds no pictures")
     first = next((pixels for name in names if (pixels := _load(folder, name)) is not None), None)
     if first is None:
         raise InputError(f"{folder}: none of its pictures can be read")
     fps, rate_source = (fps, "--fps") if fps else _stated_rate(folder)
+    digest = hashlib.sha256()
+    for name in names:
+        digest.update(hashlib.sha256(_content(folder, name)).digest())
     numbers = np.arange(len(names), dtype=np.int32)
     entries = np.zeros(len(names), ENTRY)
     entries["number"] = entries["packet"] = numbers
@@ -47,7 +49,7 @@ def index_pictures(folder: Location, fps: float | None) -> VideoIndex:
         rate_source=rate_source,
         created=None,
         damage=None,
-        fingerprint=hashlib.sha256(first.tobytes() + np.array([sizes[n] for n in names]).tobytes()).hexdigest(),
+        fingerprint=digest.hexdigest(),
         quarter_turns=0,
         pictures=tuple(names),
         times_us=(numbers * (1e6 / fps)).round().astype(np.int64),
@@ -68,10 +70,14 @@ def read_pictures(folder: Location, index: VideoIndex, numbers: np.ndarray) -> I
         yield frame
 
 
-def _load(folder: Location, name: str) -> np.ndarray | None:
+def _content(folder: Location, name: str) -> bytes:
     files, path = locate(folder)
     with reported(f"{folder}/{name}"), files.open(f"{path}/{name}") as file:
-        content = file.read()
+        return bytes(file.read())
+
+
+def _load(folder: Location, name: str) -> np.ndarray | None:
+    content = _content(folder, name)
     return cv2.imdecode(np.frombuffer(content, np.uint8), cv2.IMREAD_COLOR) if content else None
 
 

@@ -1,6 +1,7 @@
 """The little that the timeline needs to know of each file, and what it has to say about them."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -42,7 +43,7 @@ class Recording:
         times_us, period_us = index.times_us, round(1e6 / index.fps)
         pauses = np.flatnonzero(np.diff(times_us) > max(SHORTEST_PAUSE_US, SHORTEST_PAUSE_FRAMES * period_us)) + 1
         edges = [0, *pauses.tolist(), len(times_us)]
-        takes = [Take(a, b, int(times_us[a]), int(times_us[b - 1]) + period_us) for a, b in zip(edges, edges[1:])]
+        takes = [Take(a, b, int(times_us[a]), int(times_us[b - 1]) + period_us) for a, b in pairwise(edges)]
         size = index.size[0], index.size[1]
         return cls(
             source, size, index.fps, index.rate_source, index.created, index.damage, index.fingerprint, tuple(takes)

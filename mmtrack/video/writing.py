@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
+from typing import IO
 
 import av
 import cv2
@@ -12,14 +13,14 @@ from av.video.reformatter import VideoReformatter
 
 
 def write_video(
-    path: Path,
+    target: Path | IO[bytes],
     images: Iterable[np.ndarray],
     fps: float,
     *,
     quality: int = 20,
     options: Mapping[str, str] | None = None,
 ) -> int:
-    """Encode BGR `images` as H.264, in the container that the suffix names, and return how many there were.
+    """Encode BGR `images` as H.264, and return how many there were. A path's suffix names the container; a file is MP4.
 
     `quality` is x264's constant rate factor (lower is better), and `options` are its others. All images take the
     first one's size, with an odd side padded by a pixel.
@@ -33,7 +34,8 @@ def write_video(
     # With more threads, x264's output would depend on the machine.
     settings = {"crf": str(quality), "preset": "veryfast", "threads": "1", "g": str(max(1, round(2 * fps)))}
     reformatter = VideoReformatter()
-    with av.open(str(path.absolute()), "w") as container:
+    opened = av.open(str(target.absolute()), "w") if isinstance(target, Path) else av.open(target, "w", "mp4")
+    with opened as container:
         stream = container.add_stream("libx264", rate, {**settings, **(options or {})})
         stream.width, stream.height, stream.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
         for number, image in enumerate(chain([first], images)):
