@@ -53,7 +53,7 @@ class Tree:
         seen = camera.seen(places)
         if seen[:, 2].min() < 3:
             return
-        trunk = np.array([[-0.2, 0, 0], [0.2, 0, 0], [0.12, 0, 3], [-0.12, 0, 3]]) + (self.east, self.north, 0)
+        trunk = np.add([[-0.2, 0, 0], [0.2, 0, 0], [0.12, 0, 3], [-0.12, 0, 3]], (self.east, self.north, 0))
         fill(image, fixed(camera.outline(trunk)), (44, 58, 74))
         radius_px = 0.19 * self.radius_m * camera.focal_px / seen[:, 2].mean()
         for centre, colour in zip(fixed(camera.pixels(seen)), colours):
@@ -81,7 +81,7 @@ class Scenery:
             gain += strength * cv2.warpPerspective(_grain(), to_image, camera.size, borderMode=cv2.BORDER_WRAP)
         image = cv2.multiply(image, cv2.merge([gain] * 3), dtype=cv2.CV_8U)
         for solid, place in sorted(self.buildings, key=lambda one: -np.hypot(*(one[1] - camera.position[:2]))):
-            if camera.seen(solid.corners + (*place, 0))[:, 2].min() > 1:
+            if camera.seen(np.add(solid.corners, (*place, 0)))[:, 2].min() > 1:
                 solid.draw(image, camera, np.array(place), np.array(0.0))
         return image
 
