@@ -7,6 +7,8 @@ from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
+import cv2
+
 from flows.dispatch import Dispatcher
 from flows.executors.interface import Executor
 from flows.plan import Plan, cut_blocks
@@ -24,7 +26,7 @@ from storage.formats.calibration import read_calibration
 from storage.run import MARKER, Job, RunRecord
 
 # These decide the bytes of a result.
-PACKAGES = ("mmtrack-pipeline", "av", "numpy", "numba", "opencv-contrib-python-headless", "prefect")
+PACKAGES = ("mmtrack-pipeline", "av", "numpy", "numba", "prefect")
 STAMPS = ("size", "mtime", "created", "ETag", "LastModified", "generation")
 
 
@@ -72,11 +74,10 @@ def check_workers(executor: Executor, sources: Sequence[Source], recipe: Recipe)
     needed = [source.location for source in sources]
     needed += [recipe.model] if recipe.model and "://" not in recipe.model else []
     needed += [f"{recipe.out}/{MARKER}"] if recipe.may_write else []
-    here = _versions()
     for worker, versions in executor.on_every_worker(_versions).items():
-        if different := [name for name in PACKAGES if versions.get(name) != here[name]]:
-            name = different[0]
-            raise InputError(f"worker {worker} runs {name} {versions.get(name)}, but this is {here[name]}")
+        for name, here in _versions().items():
+            if versions.get(name) != here:
+                raise InputError(f"worker {worker} runs {name} {versions.get(name)}, but this is {here}")
     for worker, unseen in executor.on_every_worker(partial(_first_unseen, needed)).items():
         if unseen:
             raise InputError(f"worker {worker} can't see {unseen}; footage and --out need a shared disk or S3")
@@ -146,7 +147,8 @@ def _growing(sources: Sequence[Source], settle_s: float) -> list[Source]:
 
 
 def _versions() -> dict[str, str]:
-    return {name: version(name) for name in PACKAGES}
+    # OpenCV's packages have many names.
+    return {**{name: version(name) for name in PACKAGES}, "OpenCV": cv2.__version__}
 
 
 def _first_unseen(locations: Sequence[str]) -> str | None:

@@ -1,13 +1,13 @@
 """What every process needs set before the numerical libraries and Prefect load. The user's own values win."""
 
-import atexit
 import gc
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from platformdirs import user_cache_path
 
 # Work is spread over processes. A thread pool in each would only spin against the others.
 ONE_THREAD = dict.fromkeys(
@@ -25,11 +25,26 @@ NO_TELEMETRY = {
 def prepare_process() -> None:
     for name, value in (ONE_THREAD | NO_TELEMETRY).items():
         os.environ.setdefault(name, value)
-    # numba keeps compiled kernels beside their source, or else under the home folder, and fails without either.
-    places = (Path(__file__).parent, os.environ.get("XDG_CACHE_HOME") or Path.home())
-    if "NUMBA_CACHE_DIR" not in os.environ and not any(os.access(place, os.W_OK) for place in places):
-        os.environ["NUMBA_CACHE_DIR"] = tempfile.mkdtemp(prefix="mmtrack-kernels-")
-        atexit.register(shutil.rmtree, os.environ["NUMBA_CACHE_DIR"], ignore_errors=True)
+    # numba keeps compiled kernels beside their source, or else in the user's cache, and fails without either.
+    if "NUMBA_CACHE_DIR" not in os.environ and not any(map(_is_writable, (Path(__file__).parent, user_cache_path()))):
+        os.environ["NUMBA_CACHE_DIR"] = str(private_scratch() / "kernels")
+
+
+def private_scratch() -> Path:
+    """A folder that outlives the process, and that only this user can write: numba runs what it finds there."""
+    if not hasattr(os, "getuid"):
+        return Path(tempfile.gettempdir())  # Windows gives each user their own.
+    folder = Path(tempfile.gettempdir(), f"mmtrack-{os.getuid()}")
+    folder.mkdir(0o700, exist_ok=True)
+    found = folder.lstat()
+    if found.st_uid != os.getuid() or found.st_mode & 0o077:
+        raise OSError(f"{folder}: others can use this folder; remove it, or set TMPDIR")
+    return folder
+
+
+def _is_writable(folder: Path) -> bool:
+    """Or can be made."""
+    return os.access(next(place for place in (folder, *folder.parents) if os.access(place, os.F_OK)), os.W_OK)
 
 
 @contextmanager

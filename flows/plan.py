@@ -1,15 +1,16 @@
 """The plan: one timeline, cut into survey windows, blocks and overlapping segments."""
 
 import math
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from flows.recipe import Recipe
 from flows.sampling import block_edges
-from flows.steps import ExtractStep, Frames, IndexStep, SurveyStep, TrackStep, digest
+from flows.steps import ExtractStep, Frames, IndexStep, ReduceStep, SurveyStep, TrackStep, digest
 from flows.workbench import CheckedFile
 from mmtrack.frames import Size
 from mmtrack.scene.size import SizePlane
@@ -17,6 +18,8 @@ from mmtrack.video.timeline import Piece, Timeline
 
 SHORT_WINDOW_US = 120_000_000
 """In less footage than this, a queue can pass for background, so the survey looks at the files on either side too."""
+SPAN_SLACK_S = 60
+"""A span's margin is the longest gap that a link can cross, and this much of the track beyond it."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,14 @@ class PlannedBlock:
     """From its file's clock to the timeline's."""
     continues: bool
     """Whether tracks carry on from the block before."""
+
+
+@dataclass(frozen=True)
+class PlannedSpan:
+    step: ReduceStep
+    start_us: int
+    cut_us: int | None
+    """Where the next span takes over, if the footage is unbroken there."""
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,16 @@ class Plan:
             key = recipe.keys["track"], [need.name for need in needs], offsets_us, owned
             segments.append(TrackStep(_name("track", block.extract.frames, key), needs, offsets_us, owned))
         return segments
+
+    def spans(self, recipe: Recipe, segments: Sequence[TrackStep | None]) -> list[PlannedSpan]:
+        """`segments` has None for each block that failed. Tracks end there, as they do at a break in the footage."""
+        stretches: list[list[tuple[PlannedBlock, TrackStep]]] = []
+        for place, (block, segment) in enumerate(zip(self.blocks, segments)):
+            if segment:
+                if not (block.continues and segments[place - 1]):
+                    stretches.append([])
+                stretches[-1].append((block, segment))
+        return [span for stretch in stretches for span in _spans(stretch, recipe)]
 
 
 def cut_blocks(
@@ -84,6 +105,24 @@ def cut_blocks(
                 continues = number > 0 or piece.continues
                 blocks.append(PlannedBlock(extract, start_us, end_us, piece.offset_us, continues))
     return tuple(blocks)
+
+
+def _spans(stretch: Sequence[tuple[PlannedBlock, TrackStep]], recipe: Recipe) -> Iterator[PlannedSpan]:
+    settings = recipe.settings.reduce
+    margin_us = 1e6 * (max(settings.longest_wait_s, settings.longest_occlusion_s) + SPAN_SLACK_S)
+    starts_us = [block.start_us for block, _ in stretch]
+    firsts_us = [
+        next(group) for _, group in groupby(starts_us, lambda us: (us - starts_us[0]) / 1e6 // settings.span_s)
+    ]
+    for start_us, cut_us in zip(firsts_us, [*firsts_us[1:], None]):
+        end_us = stretch[-1][0].end_us - 1 if cut_us is None else cut_us
+        first = max(bisect_right(starts_us, start_us - margin_us) - 1, 0)
+        members = stretch[first : bisect_left(starts_us, end_us + margin_us)]
+        needs = tuple(segment for _, segment in members)
+        offsets_us = tuple(block.offset_us - start_us for block, _ in members)
+        key = recipe.keys["reduce"], [need.name for need in needs], offsets_us, end_us - start_us
+        step = ReduceStep(_name("reduce", needs[0].own.frames, key), needs, offsets_us, end_us - start_us)
+        yield PlannedSpan(step, start_us, cut_us)
 
 
 def _windows(edges_us: Sequence[int], longest_s: float) -> Iterator[range]:

@@ -1,17 +1,21 @@
-"""Survey, extract and track: does whatever the cache lacks, and keeps the run's record up to date."""
+"""Survey, extract, track and reduce: does whatever the cache lacks, and keeps the run's record up to date."""
 
 import time
 from collections import Counter
 from collections.abc import Callable
+from functools import cached_property
 
 from flows.dispatch import Dispatcher
 from flows.executors.interface import Executor
-from flows.plan import Plan
+from flows.plan import Plan, PlannedSpan
 from flows.recipe import Recipe
 from flows.steps import Step, TrackStep
 from flows.workbench import Report
-from storage.cache import STAGES, Keeper, all_names, cache_of, entries
+from storage.cache import Keeper, all_names, cache_of, entries
 from storage.run import Chunk, RunRecord, write_run
+
+Tick = Callable[[Report, float, float], None]
+"""Told of each step that ends, with the work done so far and in all."""
 
 
 def chunks_of(plan: Plan, recipe: Recipe) -> list[Chunk]:
@@ -42,8 +46,8 @@ class Processing:
         self._pruned: set[str] = set()
         self._save_at_s = 0.0
         names = sorted(record.groups.intersection(all_names(self._store)))
-        # Damage to a step's input is mended when the step reads it. Trajectories are read by reduce, which can't.
-        for entry in entries(self._store, names, STAGES if verify else ("track",)):
+        # Without `verify`, damage is mended when a later step reads it.
+        for entry in entries(self._store, names, verify):
             if entry.receipt:
                 self.reports[entry.name] = Report.of(entry.name, entry.receipt)
                 self._pruned |= {entry.name} if entry.receipt.pruned else set()
@@ -64,13 +68,17 @@ class Processing:
                     steps.setdefault(step.name, step)
         return list(steps.values())
 
-    def run(self, executor: Executor, tick: Callable[[Report, float, float], None]) -> Keeper:
-        keeper = Keeper(self._store, self._record.groups, self._record.job.cache_limit_gb)
+    @cached_property
+    def keeper(self) -> Keeper:
+        return Keeper(self._store, self._record.groups, self._record.job.cache_limit_gb)
+
+    def track(self, executor: Executor, tick: Tick) -> None:
+        keeper = self.keeper
         for name, report in self.reports.items():
             keeper.add(name, report.size_bytes)
         try:
             while True:
-                self._round(executor, keeper, tick)
+                self._round(executor, tick)
                 # The neighbours of a failed block are tracked without it.
                 failed = {block.extract.name for block in self._plan.blocks if self._failure(block.extract)}
                 self._segments = self._plan.segments(self._recipe, failed)
@@ -83,10 +91,25 @@ class Processing:
             self._save()
             raise
         self._save()
-        return keeper
 
-    def _round(self, executor: Executor, keeper: Keeper, tick: Callable[[Report, float, float], None]) -> None:
-        steps = self.waiting()
+    def reduce(self, executor: Executor, tick: Tick) -> list[PlannedSpan]:
+        finished = [step if chunk.state == "done" else None for step, chunk in zip(self._segments, self._record.chunks)]
+        spans = self._plan.spans(self._recipe, finished)
+        names = [span.step.name for span in spans]
+        self._record.other_groups += names
+        self.keeper.keep(names)
+        steps = [span.step for span, entry in zip(spans, entries(self._store, names)) if not entry.receipt]
+        dispatcher = Dispatcher(steps, executor, self._recipe, self._record.job.chunk_timeout_s)
+        for done, (step, report) in enumerate(dispatcher, 1):
+            if report.cause:
+                raise OSError(f"{step} failed, so there are no new results: {report.cause}")
+            self.keeper.add(step.name, report.size_bytes)
+            tick(report, done, len(steps))
+        self.keeper.trim()
+        return spans
+
+    def _round(self, executor: Executor, tick: Tick) -> None:
+        steps, keeper = self.waiting(), self.keeper
         users = Counter(need.name for step in steps if isinstance(step, TrackStep) for need in step.needs)
         blocks = (block.extract.name for block in self._plan.blocks)
         keeper.spend(name for name in blocks if name in self.reports and not users[name] and name not in self._pruned)
@@ -119,7 +142,7 @@ class Processing:
 
     def _chunk_failure(self, segment: TrackStep) -> Report | None:
         own = self.reports.get(segment.name)
-        return self._failure(segment.needs[segment.owned]) or (own if own and own.cause else None)
+        return self._failure(segment.own) or (own if own and own.cause else None)
 
     def _update_chunks(self) -> None:
         for chunk, segment in zip(self._record.chunks, self._segments):

@@ -1,22 +1,18 @@
-"""Reduce and publish: from cached trajectories to the files that users open."""
+"""Publish: from cached tracks to the files that users open."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 import cv2
-import numpy as np
 
-from flows.plan import Plan, PlannedBlock
+from flows.plan import Plan, PlannedSpan
+from flows.spans import joined_spans
 from flows.workbench import Report, Workbench
-from mmtrack.boxes import interpolated
 from mmtrack.coverage import Footage, SourceFile, Span
 from mmtrack.geometry.calibration import Calibration
-from mmtrack.records import Track, Trajectories, View
-from mmtrack.stages.reduce import reduce
-from storage.cache import cache_of
+from mmtrack.records import Track, View
 from storage.results import write_footage, write_scene, write_tracks
 from storage.rows import FileFrames, track_rows
 from storage.run import Chunk
@@ -39,20 +35,8 @@ def coverage(plan: Plan, chunks: Sequence[Chunk], reports: Mapping[str, Report])
     return plan.timeline.footage().model_copy(update={"spans": tuple(spans)})
 
 
-def reduce_tracks(plan: Plan, chunks: Sequence[Chunk], bench: Workbench) -> Iterator[Track]:
-    """Each unbroken stretch of finished chunks is reduced on its own."""
-    stretches: list[list[tuple[PlannedBlock, str]]] = []
-    for place, (block, chunk) in enumerate(zip(plan.blocks, chunks)):
-        if chunk.state == "done":
-            if not block.continues or chunks[place - 1].state != "done":
-                stretches.append([])
-            stretches[-1].append((block, chunk.track))
-    store = cache_of(bench.recipe.out)
-    for stretch in stretches:
-        records = store.read_each([name for _, name in stretch], Trajectories)
-        parts = zip(records, (block.offset_us for block, _ in stretch))
-        for track in reduce(parts, bench.recipe.settings):
-            yield from _within(track, stretch[0][0].start_us, stretch[-1][0].end_us - 1)
+def final_tracks(spans: Sequence[PlannedSpan], bench: Workbench) -> Iterator[Track]:
+    return joined_spans((bench.fetch(span.step).placed(span.start_us), span.cut_us) for span in spans)
 
 
 def write_results(
@@ -82,11 +66,3 @@ def write_picture(folder: Path, plan: Plan, chunks: Sequence[Chunk], footage: Fo
             background = bench.fetch(block.extract.survey).background[..., :3]
             write_scene(folder, cv2.resize(background, (footage.width, footage.height), interpolation=cv2.INTER_CUBIC))
             return
-
-
-def _within(track: Track, first_us: int, last_us: int) -> Iterator[Track]:
-    """Searches reach into a neighbour whose own segment may have failed. Results don't speak for that time."""
-    if first_us <= track.times_us[0] and track.times_us[-1] <= last_us:
-        yield track
-    elif len(times_us := np.unique(np.clip(track.times_us, first_us, last_us))) > 1:
-        yield replace(track, times_us=times_us, boxes=interpolated(times_us, track.times_us, track.boxes))

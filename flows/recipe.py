@@ -62,11 +62,12 @@ class Recipe:
     @cached_property
     def keys(self) -> dict[str, str]:
         """For each stage, a digest of what it uses that the stages before it don't."""
-        sections = self.settings.model_dump(exclude={"reduce"})
+        sections = self.settings.model_dump()
         return {
             "index": digest(RELEASE, self.fps),
             "survey": digest(RELEASE, sections.pop("scene")),
             "extract": digest(sections.pop("extract"), self.model_digest, self.detections),
+            "reduce": digest(sections.pop("reduce")),
             "track": digest(sections, self.weights),
         }
 

@@ -89,8 +89,30 @@ class TrackStep:
     offsets_us: tuple[int, ...]
     owned: int
 
+    @property
+    def own(self) -> ExtractStep:
+        return self.needs[self.owned]
+
     def __str__(self) -> str:
-        return f"track {self.needs[self.owned].frames}"
+        return f"track {self.own.frames}"
 
 
-Step = IndexStep | SurveyStep | ExtractStep | TrackStep
+@dataclass(frozen=True)
+class ReduceStep:
+    stage: ClassVar[str] = "reduce"
+    name: str
+    needs: tuple[TrackStep, ...]
+    """The span, with its margins."""
+    offsets_us: tuple[int, ...]
+    end_us: int
+    """All from the span's start."""
+
+    @property
+    def blocks(self) -> float:
+        return 0.1 * len(self.needs)
+
+    def __str__(self) -> str:
+        return f"reduce {self.needs[0].own.frames}"
+
+
+Step = IndexStep | SurveyStep | ExtractStep | TrackStep | ReduceStep

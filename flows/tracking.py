@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass, field
 from flows.checking import check_same_footage, check_workers, find_footage, plan_footage
 from flows.executors import run_flow
 from flows.executors.interface import Executor, Placement
-from flows.plan import Plan
+from flows.plan import Plan, PlannedSpan
 from flows.processing import Processing, chunks_of
 from flows.progress import Progress
 from flows.recipe import read_setup
@@ -93,8 +93,9 @@ class Run:
         self.progress.say(plan_summary(plan, record, self.recipe, executor.slots))
         if self.dry_run:
             return
-        self.process(processing, executor)
-        self.publish(plan, processing)
+        self.track(processing, executor)
+        spans = self.reduce(processing, executor)
+        self.publish(plan, processing, spans)
         executor.publish(markdown_summary(record), None if record.is_complete else "some footage has no results")
 
     def plan(self, executor: Executor) -> Plan:
@@ -122,22 +123,26 @@ class Run:
         record.chunks = chunks_of(plan, self.recipe)
         return plan
 
-    def process(self, processing: Processing, executor: Executor) -> None:
+    def track(self, processing: Processing, executor: Executor) -> None:
         store = cache_of(self.job.out)
         if self.setup.detections and not store.has(self.setup.detections.name):
             store.write(self.setup.detections.name, self.setup.detections)
         self.progress.begin("Tracking")
-        keeper = processing.run(executor, self._tick)
-        self.progress.stop()
+        processing.track(executor, self._tick)
         failures = processing.failures()
         if failures[0] and all(failure and failure.is_refusal for failure in failures):
             raise InputError(failures[0].cause)
+
+    def reduce(self, processing: Processing, executor: Executor) -> list[PlannedSpan]:
+        self.progress.begin("Linking")
+        spans, keeper = processing.reduce(executor, self._tick), processing.keeper
         if keeper.size_bytes > keeper.limit_bytes:
             size_gb = keeper.size_bytes / GB
             self.progress.say(f"The cache is over its limit: {size_gb:.3g} GB of it are needed to write the results.")
+        return spans
 
-    def publish(self, plan: Plan, processing: Processing) -> None:
-        from flows.publishing import coverage, reduce_tracks, write_picture, write_results
+    def publish(self, plan: Plan, processing: Processing, spans: list[PlannedSpan]) -> None:
+        from flows.publishing import coverage, final_tracks, write_picture, write_results
         from mmtrack.study.summary import cautions
         from storage.study.publish import publish_study
 
@@ -145,13 +150,12 @@ class Run:
         calibration = self.setup.calibration
         with Folder(self.job.out).staged() as folder, self._charged("publish"):
             footage = coverage(plan, record.chunks, processing.reports)
-            self.progress.begin("Linking")
-            tracks = self._counted(reduce_tracks(plan, record.chunks, bench), footage.spans[-1].end_s)
+            self.progress.begin("Writing results")
+            tracks = self._counted(final_tracks(spans, bench), footage.spans[-1].end_s)
             write_results(folder, plan, footage, tracks, bench, calibration)
             write_picture(folder, plan, record.chunks, footage, bench)
             write_catalogue(record)
             self.progress.stop()
-        self.outcome.cpu_s["publish"] -= self.outcome.cpu_s["reduce"]
         with self._charged("study"):
             study = publish_study(self.job.out, self.setup.site, calibration)
         for caution in cautions(study) if self.setup.site else ():
@@ -159,14 +163,10 @@ class Run:
         write_run(record)
 
     def _counted(self, tracks: Iterator[Track], end_s: float) -> Iterator[Track]:
-        count = 0
-        while True:
-            with self._charged("reduce"):
-                track = next(tracks, None)
-            if track is None:
-                self.outcome.record.tracks = count
-                return
-            count += 1
+        record = self.outcome.record
+        record.tracks = 0
+        for track in tracks:
+            record.tracks += 1
             self.progress.advance(track.times_us[-1] / 1e6, end_s)
             yield track
 

@@ -3,7 +3,7 @@
 import errno
 import time
 import zlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -13,11 +13,13 @@ import numpy as np
 from flows.executors.worker import sign_of_life
 from flows.recipe import GivenDetections, Recipe
 from flows.sampling import Sampler
-from flows.steps import ExtractStep, IndexStep, Step, SurveyStep, TrackStep, digest
+from flows.spans import SpanTracks
+from flows.steps import ExtractStep, IndexStep, ReduceStep, Step, SurveyStep, TrackStep, digest
 from mmtrack.detectors.interface import Detector
 from mmtrack.errors import InputError
 from mmtrack.records import Block, Scene, Trajectories
 from mmtrack.stages.extract import extract
+from mmtrack.stages.reduce import reduce
 from mmtrack.stages.survey import survey
 from mmtrack.stages.track import track
 from mmtrack.video import VideoIndex, index_video
@@ -25,8 +27,14 @@ from mmtrack.video.recordings import Recording
 from storage.cache import cache_of
 from storage.records import DamagedRecord, Receipt
 
-KINDS: dict[str, type] = {"index": VideoIndex, "survey": Scene, "extract": Block, "track": Trajectories}
-REMEMBERED = {"index": 3, "survey": 2, "extract": 3, "track": 0}
+KINDS: dict[str, type] = {
+    "index": VideoIndex,
+    "survey": Scene,
+    "extract": Block,
+    "track": Trajectories,
+    "reduce": SpanTracks,
+}
+REMEMBERED = {"index": 3, "survey": 2, "extract": 3, "track": 0, "reduce": 0}
 """How many records stay in memory. Segments overlap, so each block would otherwise be read back three times."""
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
@@ -132,6 +140,13 @@ class Workbench:
                 blocks = {block.name: self.fetch(block) for block in in_turn}
                 segment = [blocks[block.name] for block in step.needs]
                 return track(segment, step.offsets_us, step.owned, settings, self.recipe.weights)
+            case ReduceStep():
+                return SpanTracks.of(reduce(self._parts(step), settings), step.end_us)
+
+    def _parts(self, step: ReduceStep) -> Iterator[tuple[Trajectories, int]]:
+        for segment, offset_us in zip(step.needs, step.offsets_us):
+            sign_of_life()
+            yield self.fetch(segment), offset_us
 
     @cached_property
     def _detector(self) -> Detector | None:

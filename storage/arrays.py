@@ -15,9 +15,9 @@ from zarr.core.buffer import default_buffer_prototype
 
 Description = str | list[tuple[str, str, tuple[int, ...]]]
 
-# Pixels don't gain from shuffling, which also costs time; tables and indices do.
-BYTE_CODECS = (BloscCodec(cname="zstd", clevel=1, shuffle="noshuffle"), Crc32cCodec())
-NUMBER_CODECS = (BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"), Crc32cCodec())
+# On pixels, whose low bits are zero, this takes a quarter of zstd's time for a quarter more room.
+PIXEL_CODEC = BloscCodec(cname="lz4", clevel=1, shuffle="bitshuffle", typesize=4)
+NUMBER_CODEC = BloscCodec(cname="lz4", clevel=5, shuffle="shuffle")
 
 
 def describe(dtype: np.dtype) -> Description:
@@ -38,7 +38,7 @@ def encode(name: str, array: np.ndarray, dimensions: Sequence[str]) -> dict[str,
         files,
         data=np.ascontiguousarray(array),
         chunks=array.shape,
-        compressors=BYTE_CODECS if array.itemsize == 1 else NUMBER_CODECS,
+        compressors=(PIXEL_CODEC if array.itemsize == 1 else NUMBER_CODEC, Crc32cCodec()),
         dimension_names=dimensions,
         attributes=attributes,
         chunk_key_encoding={"name": "default", "separator": "."},

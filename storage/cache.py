@@ -9,7 +9,7 @@ from storage.folder import Folder, Place
 from storage.records import DamagedRecord, Receipt, RecordStore
 from storage.run import CACHE, RunRecord
 
-STAGES = ("index", "detections", "survey", "extract", "track")
+STAGES = ("index", "detections", "survey", "extract", "track", "reduce")
 PIXELS = ("tiles", "tile_index", "hog")
 """The bulk of an extracted block. Only tracking needs these, and decoding makes them again."""
 GB = 1e9
@@ -46,12 +46,12 @@ def all_names(store: RecordStore) -> list[str]:
     return [name for stage in STAGES for name in store.names(stage)]
 
 
-def entries(store: RecordStore, names: Sequence[str], verify: Collection[str] = ()) -> Iterator[Entry]:
-    """Look `names` up, in order. Of the stages in `verify`, check every byte."""
+def entries(store: RecordStore, names: Sequence[str], verify: bool = False) -> Iterator[Entry]:
+    """Look `names` up, in order. With `verify`, check every byte."""
 
     def look_up(name: str) -> Entry:
         try:
-            return Entry(name, store.verified(name) if stage_of(name) in verify else store.receipt(name))
+            return Entry(name, store.verified(name) if verify else store.receipt(name))
         except DamagedRecord as error:
             return Entry(name, damage=str(error))
 

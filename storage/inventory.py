@@ -43,7 +43,7 @@ def take_inventory(record: RunRecord, verify: bool) -> Inventory:
     due = {name for c in record.chunks if c.state == "done" for name in (c.survey, c.extract, c.track)}
     due |= {file.index for file in record.files}
     names = sorted(used.union(all_names(store)), key=lambda name: (STAGES.index(stage_of(name)), name))
-    for entry in entries(store, names, STAGES if verify else ()):
+    for entry in entries(store, names, verify):
         stage = inventory.stages.setdefault(stage_of(entry.name), StageSummary())
         stage.size_bytes += entry.size_bytes
         inventory.size_bytes += entry.size_bytes

@@ -8,7 +8,7 @@ known to be damaged.
 import dataclasses
 import json
 import zlib
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 
@@ -151,9 +151,6 @@ class RecordStore:
             raise DamagedRecord(name, f"its {' and '.join(receipt.pruned)} were pruned")
         arrays = {field: self._array(name, field, stored) for field, stored in receipt.arrays.items()}
         return kind(**_values(kind, receipt), **arrays)
-
-    def read_each(self, names: Sequence[str], kind: type[Record]) -> Iterator[Record]:
-        return self.folder.ahead(lambda name: self.read(name, kind), names)
 
     @staticmethod
     def as_read(record: Any, receipt: Receipt) -> Any:

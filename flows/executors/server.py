@@ -67,6 +67,7 @@ def prefect_api() -> Iterator[None]:
             settings.PREFECT_MEMOIZE_BLOCK_AUTO_REGISTRATION: False,
             settings.PREFECT_LOGGING_TO_API_ENABLED: False,
             settings.PREFECT_UI_ENABLED: False,
+            settings.PREFECT_SERVER_ANALYTICS_ENABLED: False,
         }
         with settings.temporary_settings(changes), _serving(listener):
             if not is_migrated:

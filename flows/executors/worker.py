@@ -1,13 +1,13 @@
 """What happens inside a Dask worker, around a call."""
 
 import faulthandler
-import getpass
 import os
-import tempfile
+import zlib
 from collections.abc import Callable
 from functools import cache
-from pathlib import Path
 from typing import Any
+
+from flows.environment import private_scratch
 
 _patience_s: float | None = None
 
@@ -56,12 +56,13 @@ def prepare_worker() -> None:
         @staticmethod
         @cache
         def lock() -> FileLock:
-            return FileLock(Path(tempfile.gettempdir(), f"mmtrack-kernels-{getpass.getuser()}.lock"))
+            return FileLock(private_scratch() / f"kernels-{zlib.crc32(os.fsencode(__file__)):08x}.lock")
 
         def on_start(self, _: event.Event) -> None:
             self.lock().acquire()
 
         def on_end(self, _: event.Event) -> None:
             self.lock().release()
+            sign_of_life()
 
     event.register("numba:compiler_lock", CompileInTurn())
