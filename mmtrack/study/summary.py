@@ -5,6 +5,7 @@ from itertools import groupby
 import numpy as np
 
 from mmtrack.coverage import Footage, Span
+from mmtrack.geometry.calibration import Calibration
 from mmtrack.study.intervals import COMPLETE, duration_s, rounded_coverage
 from mmtrack.study.passages import JUNCTION
 from mmtrack.study.study import Study
@@ -33,7 +34,7 @@ def facts(study: Study) -> dict[str, str]:
         "Footage": f"{counted(len(footage.files), 'file')}, {spell_duration(seen_s)} usable "
         f"({spell_share(share)} of the period)",
         "Road users tracked": f"{len(study.journeys):,}",
-        "Calibration": _calibration(study),
+        "Calibration": calibration_in_words(study.calibration),
     }
 
 
@@ -90,9 +91,9 @@ def spell_duration(seconds: float) -> str:
     return " ".join(f"{amount} {unit}" for amount, unit in parts if amount)
 
 
-def _calibration(study: Study) -> str:
-    if study.calibration is None:
+def calibration_in_words(calibration: Calibration | None) -> str:
+    if calibration is None:
         return "none, so no speeds"
-    if study.calibration.residual_m is None:
-        return f"{study.calibration.source}; residual unknown (it takes five or more ground points)"
-    return f"{study.calibration.source}; residual {study.calibration.residual_m:.2f} m"
+    if calibration.residual_m is None:
+        return f"{calibration.source}; residual unknown (that takes five or more ground points)"
+    return f"{calibration.source}; residual {calibration.residual_m:.2f} m"

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-import tomlkit
 from pydantic import BaseModel, ValidationError
 
 from mmtrack.errors import InputError
@@ -83,17 +82,11 @@ def layout_of(fields: Any) -> Layout:
 
 
 def write_layout(path: Path, layout: Layout) -> None:
-    """Change only what differs, so that comments elsewhere in an existing file stay."""
-    document = tomlkit.parse(read_text(path)) if path.exists() else tomlkit.document()
-    old = _plain(read_layout(path)) if path.exists() else {}
-    new = _plain(layout)
-    for key in list(document):
-        if old.get(key.lower()) != new.get(key.lower()) and (key not in new or key in TABLES):
-            del document[key]
-    for key, value in new.items():
-        if value != old.get(key):
-            document[key] = value
-    Folder.at(path.parent).write(path.name, tomlkit.dumps(document).encode())
+    """Change only what differs, so that the comments in an existing file stay."""
+    from storage.formats.toml_editing import edited
+
+    text, old = (read_text(path), _plain(read_layout(path))) if path.exists() else ("", {})
+    Folder.at(path.parent).write(path.name, edited(text, old, _plain(layout)).encode())
 
 
 def _plain(layout: Layout) -> dict[str, Any]:

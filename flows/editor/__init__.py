@@ -1,0 +1,1 @@
+"""The page on which a site is drawn, and the loopback server behind it."""

@@ -1,0 +1,111 @@
+"""What the site editor can ask for: a frame, a run's paths, a check, a save and a recount."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import cv2
+
+from mmtrack.coverage import Footage
+from mmtrack.errors import InputError
+from mmtrack.study.site import Layout, Site
+from mmtrack.study.study import Study, conduct_study
+from mmtrack.study.summary import calibration_in_words
+from mmtrack.video import index_video, read_frames
+from mmtrack.video.sources import find_sources
+from storage.folder import Folder
+from storage.formats.site import layout_of, read_layout, site_of, write_layout
+from storage.results import FOOTAGE, read_footage, read_scene
+from storage.study.batches import read_batches
+from storage.study.pictures import path_colour
+
+
+class Session:
+    """`given` is a video, a folder of videos or frames, or a finished run, whose background is then shown."""
+
+    def __init__(self, given: str, site: Path, run: str | None = None) -> None:
+        self.path = site.with_suffix(".toml") if site.suffix.lower() == ".otflow" else site
+        if self.path != site and self.path.exists():
+            raise InputError(f"{site}: would be saved as {self.path}, which exists; give that to --site, or move it")
+        self.layout = read_layout(site) if site.exists() or self.path != site else Layout()
+        self._on_disk = self._read()
+        is_run = Folder.at(given).read(FOOTAGE) is not None
+        self.location = None if is_run else find_sources([given])[0].location
+        self.index = index_video(self.location) if self.location else None
+        self.run = run or (given if is_run else _run_of(self.location or ""))
+        self.footage: Footage | None = read_footage(self.run) if self.run else None
+        if self.footage:
+            self.size = self.footage.width, self.footage.height
+        elif self.index:
+            self.size = self.index.size
+        self.frame(0)
+        self._paths = self._study(Layout()).paths if self.run else []
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "file": str(self.path),
+            "size": self.size,
+            "frames": len(self.index.times_us) if self.index else 1,
+            "run": self.run,
+            "paths": [{"colour": path_colour(one), "points": one.points.round(1).tolist()} for one in self._paths],
+            "layout": self.layout.model_dump(mode="json"),
+        }
+
+    def frame(self, number: int) -> bytes:
+        """A JPEG, at the size that a site's points refer to."""
+        if self.index is None or self.location is None:
+            if not (scene := read_scene(self.run or "")):
+                raise InputError(f"{self.run}: has no picture of its scene; give one of its videos")
+            return scene
+        (frame,) = read_frames(self.location, self.index, [min(max(number, 0), len(self.index.times_us) - 1)])
+        return cv2.imencode(".jpg", frame.image(self.size))[1].tobytes()
+
+    def check(self, content: bytes) -> dict[str, Any]:
+        calibration = self._site(content).calibration
+        return {"calibration": calibration and calibration_in_words(calibration)}
+
+    def save(self, content: bytes) -> dict[str, Any]:
+        layout = self._site(content).layout
+        if self._read() != self._on_disk:
+            raise InputError(f"{self.path} was changed by something else; move it away to save, or start again")
+        write_layout(self.path, layout)
+        self.layout, self._on_disk = layout, self._read()
+        return {}
+
+    def count(self, content: bytes) -> dict[str, Any]:
+        """Totals over the whole run. Nothing is written."""
+        study = self._study(self._site(content).layout)
+        totals = study.counts().sum(axis=(0, 2)).tolist() if study.intervals.coverage.any() else []
+        return {"counts": [(stream.name, stream.heading, total) for stream, total in zip(study.streams, totals)]}
+
+    def _study(self, layout: Layout) -> Study:
+        if not (self.run and self.footage):
+            raise InputError("there is no finished run to count")
+        return conduct_study(read_batches(self.run, self.footage), self.footage, layout)
+
+    def _site(self, content: bytes) -> Site:
+        try:
+            fields = json.loads(content)
+        except ValueError as error:
+            raise InputError(f"the site is not JSON: {error}") from error
+        site = site_of(layout_of(fields), self.path)
+        site.check(self.size)
+        return site
+
+    def _read(self) -> bytes | None:
+        return self.path.read_bytes() if self.path.exists() else None
+
+
+def _run_of(location: str) -> str | None:
+    """The newest run of this video in the current folder, or beside the video or its folder."""
+    folders = (Path(), *(() if "://" in location else Path(location).parents[:2]))
+    found = []
+    for folder in folders:
+        with suppress(OSError):
+            found += [(path.stat().st_mtime, str(path.parent)) for path in folder.glob(f"*/{FOOTAGE}")]
+    for _, run in sorted(found, reverse=True):
+        with suppress(InputError, OSError):
+            if any(file.path == location for file in read_footage(run).files):
+                return run
+    return None

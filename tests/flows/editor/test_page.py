@@ -1,0 +1,170 @@
+"""The site editor, in a real browser."""
+
+import re
+import shutil
+import threading
+from http.server import HTTPServer, SimpleHTTPRequestHandler
+
+import pytest
+
+from storage.formats.site import read_layout, read_site
+from storage.study.publish import publish_study
+from tests.studies import GROUND, down, write_result
+
+playwright = pytest.importorskip("playwright.sync_api")
+expect = playwright.expect
+expect.set_options(timeout=30_000)
+LINE = '[[line]]\nname = "north"  # by the school\npoints = [[100, 240], [500, 240]]\n'
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if not program:
+        pytest.skip("needs Chromium")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails a test in which the page throws, opens a dialog or asks another server for anything."""
+    page, trouble = browser.new_page(viewport={"width": 1280, "height": 800}), []
+    page.on("pageerror", trouble.append)
+    page.on("dialog", lambda dialog: (trouble.append(dialog.message), dialog.dismiss()))
+    page.on("request", lambda sent: sent.url.startswith(("http://127.0.0.1:", "file:")) or trouble.append(sent.url))
+    yield page
+    page.close()
+    assert not trouble
+
+
+def visit(page, server):
+    page.goto(server.url)
+    expect(page.locator("#status")).not_to_be_empty()
+
+
+def on_screen(page, point):
+    script = "([x, y]) => new DOMPoint(x, y).matrixTransform(canvas.getScreenCTM()).toJSON()"
+    found = page.evaluate(script, list(point))
+    return found["x"], found["y"]
+
+
+def draw(page, tool, *points, name=None):
+    page.get_by_role("button", name=tool, exact=True).click()
+    for point in points:
+        page.mouse.click(*on_screen(page, point))
+    if name:
+        page.keyboard.type(name + "\n")
+
+
+def drag(page, start, end):
+    page.mouse.move(*on_screen(page, start))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, end), steps=2)
+    page.mouse.up()
+
+
+def save(page):
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#status")).to_contain_text("Saved")
+
+
+def near(*points):
+    return tuple(pytest.approx(point, abs=1) for point in points)
+
+
+def test_lines_zones_and_ground_points_are_drawn_named_and_saved(page, serve, tmp_path):
+    visit(page, serve())
+    draw(page, "Line", (100, 240), (500, 240), name="north")
+    page.get_by_label("down", exact=True).fill("southbound")
+    draw(page, "Zone", (50, 300), (200, 300), (200, 400), (50, 300), name="west arm")
+    page.get_by_label("role").select_option("exit")
+    draw(page, "Ignored area", (-10, -10), (80, 0), (0, 80))
+    page.keyboard.press("Enter")
+    for point in GROUND:
+        draw(page, "Ground point", point["pixel"])
+        page.keyboard.type(str(point["metres"][0]).replace(".", ","))
+        page.keyboard.press("Tab")
+        page.keyboard.type(str(point["metres"][1]))
+    page.get_by_role("button", name="Add a named movement").click()
+    page.get_by_label("Time zone").fill("Europe/Berlin")
+    save(page)
+
+    site = read_site(tmp_path / "site.toml")
+    (line,), (zone,), (ignored,), (movement,) = (
+        getattr(site.layout, part) for part in ("lines", "zones", "ignored", "movements")
+    )
+    assert (line.name, line.points, line.directions) == ("north", near((100, 240), (500, 240)), {"down": "southbound"})
+    assert (zone.name, zone.role, zone.points) == ("west arm", "exit", near((50, 300), (200, 300), (200, 400)))
+    assert ignored.points[0] == (0, 0)
+    assert (movement.origin, movement.destination, site.timezone) == ("north", "west arm", "Europe/Berlin")
+    assert site.calibration.to_ground([300, 200]) == pytest.approx([30, 20], abs=0.2)
+    expect(page.locator("#calibration")).to_contain_text("5 ground points; residual 0.0")
+
+
+def test_things_are_moved_deleted_and_restored_and_comments_stay(page, serve, tmp_path):
+    (tmp_path / "site.toml").write_text(LINE + '\n[[line]]\nname = "spare"\npoints = [[10, 10], [10, 400]]\n')
+    visit(page, serve())
+    drag(page, (200, 240), (220, 300))
+    drag(page, (520, 300), (655, 320))
+    page.keyboard.press("Delete")
+    expect(page.locator(".thing")).to_have_count(1)
+    page.keyboard.press("Control+z")
+    page.get_by_role("button", name="Delete").last.click()
+    save(page)
+    (line,) = read_layout(tmp_path / "site.toml").lines
+    assert line.points == near((120, 300), (640, 320))
+    assert "# by the school" in (tmp_path / "site.toml").read_text()
+
+
+def test_a_zoomed_picture_takes_points_at_their_own_pixels(page, serve, tmp_path):
+    visit(page, serve())
+    page.mouse.move(*on_screen(page, (600, 400)))
+    for _ in range(6):
+        page.mouse.wheel(0, -100)
+    expect(page.locator("#canvas")).to_have_attribute("viewBox", re.compile(r" 177\.\d+ "))
+    draw(page, "Line", (590, 390), (610, 405))
+    save(page)
+    assert read_layout(tmp_path / "site.toml").lines[0].points == near((590, 390), (610, 405))
+
+
+def test_a_site_with_a_fault_says_so_and_is_not_saved(page, serve, tmp_path):
+    (tmp_path / "site.toml").write_text(LINE)
+    visit(page, serve())
+    draw(page, "Line", (10, 10), (300, 10), name="North")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#status")).to_have_text("Not saved: two things are named 'North'")
+    assert (tmp_path / "site.toml").read_text() == LINE
+
+
+def test_a_runs_paths_are_shown_and_counted_and_markup_stays_text(page, serve, tmp_path):
+    write_result(tmp_path / "out", [down(5), down(9, x=200), down(20, x=600)])
+    visit(page, serve(run="out"))
+    expect(page.locator("#paths polyline")).to_have_count(3)
+    name = "<img src=x onerror=alert(1)><script>alert(1)</script>"
+    draw(page, "Line", (100, 240), (500, 240), name=name)
+    save(page)
+    expect(page.locator("#counts tr").first.locator("td")).to_have_text([name, "down", "2"])
+    expect(page.locator("#shapes text.name")).to_have_text(name)
+
+    publish_study(tmp_path / "out", read_site(tmp_path / "site.toml"))
+    page.goto((tmp_path / "out" / "report.html").as_uri())
+    expect(page.locator("#headline td").first).to_have_text(name)
+    expect(page.locator("script, img")).to_have_count(0)
+
+
+def test_another_page_cannot_save_even_if_it_knows_the_address(page, serve, tmp_path):
+    server = serve()
+    with HTTPServer(("127.0.0.1", 0), SimpleHTTPRequestHandler) as other:
+        threading.Thread(target=other.serve_forever, args=[0.02], daemon=True).start()
+        page.goto(f"http://127.0.0.1:{other.server_port}/")
+        with page.expect_request(server.url + "save"):
+            page.evaluate(
+                """async (url) => {
+                    const request = {method: "POST", headers: {"Content-Type": "application/json"}, body: "{}"};
+                    for (const mode of ["no-cors", "cors"]) await fetch(url, {...request, mode}).catch(() => {});
+                }""",
+                server.url + "save",
+            )
+        other.shutdown()
+    assert not (tmp_path / "site.toml").exists()

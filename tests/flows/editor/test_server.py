@@ -1,0 +1,102 @@
+import json
+import re
+import signal
+import subprocess
+import sys
+from http.client import HTTPConnection
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import cv2
+import numpy as np
+import pytest
+
+from mmtrack.errors import InputError
+from storage.formats.site import read_layout
+from tests.studies import NORTH, down, footage, mmtrack, write_result
+
+
+def ask(url, name, site=None, **headers):
+    address = urlsplit(url)
+    usual = {"Origin": f"http://{address.netloc}", "Content-Type": "application/json"}
+    sent = usual | {key.replace("_", "-"): value for key, value in headers.items()}
+    connection = HTTPConnection(address.netloc)
+    body = None if site is None else json.dumps(site)
+    connection.request("POST" if body else "GET", address.path + name, body, {k: v for k, v in sent.items() if v})
+    answer = connection.getresponse()
+    return answer.status, answer.read()
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [
+        {"Origin": "https://example.org"},
+        {"Origin": "null"},
+        {"Origin": None},
+        {"Content_Type": "text/plain"},
+        {"Host": "rebound.example", "Origin": "http://rebound.example"},
+    ],
+)
+def test_only_the_editors_own_page_may_save(serve, tmp_path, headers):
+    url = serve().url
+    assert ask(url, "save", {"line": [NORTH]}, **headers)[0] == 403
+    assert not (tmp_path / "site.toml").exists()
+    assert ask(url, "save", {"line": [NORTH]})[0] == 200
+
+
+def test_nothing_is_served_without_the_secret_or_beyond_the_page(serve):
+    server = serve()
+    assert server.server_address[0] == "127.0.0.1"
+    assert ask(server.url.replace(server.secret, "guess"), "frame/0")[0] == 403
+    assert ask(server.url, "server.py")[0] == ask(server.url, "../cli.py")[0] == 404
+    assert ask(server.url, "save", {}, Content_Length="2000000")[0] == 413
+
+
+def test_any_frame_can_be_shown(serve):
+    picture = cv2.imdecode(np.frombuffer(ask(serve().url, "frame/3")[1], np.uint8), cv2.IMREAD_COLOR)
+    assert picture.shape == (480, 640, 3)
+    assert picture.mean() == pytest.approx(120, abs=5)
+
+
+def test_a_file_that_changed_meanwhile_is_not_overwritten(serve, tmp_path):
+    url = serve().url
+    (tmp_path / "site.toml").write_text('name = "typed meanwhile"')
+    status, answer = ask(url, "save", {"line": [NORTH]})
+    assert (status, b"changed by something else" in answer) == (422, True)
+    assert read_layout(tmp_path / "site.toml").name == "typed meanwhile"
+
+
+def test_a_nearby_run_is_found_only_if_it_is_of_this_video(serve, video, tmp_path):
+    write_result(tmp_path / "other", [down(5)])
+    assert serve().session.run is None
+    seen = footage()
+    seen = seen.model_copy(update={"files": (seen.files[0].model_copy(update={"path": str(video)}),)})
+    write_result(tmp_path / "ours", [down(5), down(8)], seen)
+    state = json.loads(ask(serve().url, "state")[1])
+    assert (state["run"], len(state["paths"])) == ("ours", 2)
+
+
+def test_an_otflow_file_is_saved_as_toml_beside_it(serve, tmp_path):
+    section = {"id": 1, "name": "Süd", "type": "line", "coordinates": [{"x": 1, "y": 2}, {"x": 90, "y": 2}]}
+    (tmp_path / "a.otflow").write_text(json.dumps({"sections": [section]}))
+    url = serve(site="a.otflow").url
+    assert ask(url, "save", json.loads(ask(url, "state")[1])["layout"])[0] == 200
+    assert read_layout(tmp_path / "a.toml") == read_layout(tmp_path / "a.otflow")
+    with pytest.raises(InputError, match=r"a\.toml, which exists"):
+        serve(site="a.otflow")
+
+
+def test_the_command_prints_its_address_and_ends_quietly(video, tmp_path):
+    command = [Path(sys.executable).with_name("mmtrack"), "site", video, "--no-browser"]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as child:
+        try:
+            assert ask(re.search(r"http://\S+", child.stdout.readline())[0], "")[0] == 200
+        finally:
+            child.send_signal(signal.SIGTERM)
+        assert child.wait() == 0
+
+
+def test_something_that_is_no_video_is_refused(tmp_path):
+    (tmp_path / "a.mp4").write_text("words")
+    result = mmtrack("site", tmp_path / "a.mp4", "--site", tmp_path / "site.toml")
+    assert (result.exit_code, "a.mp4: not a video" in result.stderr) == (2, True)

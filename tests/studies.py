@@ -1,0 +1,86 @@
+"""Hand-made tracks and results, for the tests of studies. The picture is 640 by 480, at 10 frames a second."""
+
+import csv
+from datetime import datetime
+from itertools import pairwise
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+from click.testing import CliRunner
+
+from flows.cli import cli
+from mmtrack.coverage import Footage, SourceFile, Span
+from mmtrack.records import Track
+from mmtrack.study.site import Layout
+from mmtrack.study.study import conduct_study
+from storage.results import write_footage, write_tracks
+from storage.rows import track_rows
+from storage.study.batches import batch_of
+
+SIZE, FPS = (640, 480), 10
+NORTH = {"name": "north", "points": [[100, 240], [500, 240]]}
+ARMS = {"north": (320, 60), "east": (560, 240), "south": (320, 420), "west": (80, 240)}
+ZONES = [
+    {"name": name, "points": [[x - 50, y - 40], [x + 50, y - 40], [x + 50, y + 40], [x - 50, y + 40]]}
+    for name, (x, y) in ARMS.items()
+]
+# A tenth of a metre to the pixel.
+GROUND = [{"pixel": [x, y], "metres": [x / 10, y / 10]} for x, y in ((0, 0), (600, 0), (600, 400), (0, 400), (200, 90))]
+
+
+def track(*waypoints, label="vehicle"):
+    """Through (seconds, x, y), which place the bottom centre of a box of 40 by 30."""
+    seconds, x, y = np.array(waypoints, float).T
+    return Track(label, 0.9, np.round(seconds * 1e6).astype(np.int64), np.column_stack([x - 20, y - 30, x + 20, y]))
+
+
+def down(at_s, x=300, label="vehicle"):
+    """Crosses `NORTH` just before `at_s`, at 100 pixels a second."""
+    return track((at_s - 1, x, 141), (at_s + 1, x, 341), label=label)
+
+
+def turning(origin, destination, at_s=0, label="vehicle"):
+    return track((at_s, *ARMS[origin]), (at_s + 2, 320, 240), (at_s + 4, *ARMS[destination]), label=label)
+
+
+def footage(duration_s=3600, start="2026-05-04T07:00", zone="Europe/Berlin", files=1, lost=()):
+    """`lost` holds (start_s, end_s, state)."""
+    length_s, sizes = duration_s / files, {"width": SIZE[0], "height": SIZE[1]}
+    common = {"duration_s": length_s, "frames": round(length_s * FPS), "fps": FPS, "start_source": "file name", **sizes}
+    states = {start_s: state for start_s, _, state in lost}
+    edges_s = sorted({0, duration_s, *(edge_s for span in lost for edge_s in span[:2])})
+    return Footage(
+        **sizes,
+        start=start and datetime.fromisoformat(start).replace(tzinfo=ZoneInfo(zone)),
+        timezone=start and zone,
+        files=[SourceFile(name=f"{n}.mp4", path=f"{n}.mp4", start_s=n * length_s, **common) for n in range(files)],
+        spans=[Span(start_s=a, end_s=b, state=states.get(a, "ok")) for a, b in pairwise(edges_s)],
+    )
+
+
+def study_of(tracks, seen=None, calibration=None, **site):
+    seen = seen or footage()
+    batches = [batch_of(pa.concat_tables(track_rows(tracks, seen)).combine_chunks(), seen, "")] if tracks else []
+    return conduct_study(batches, seen, Layout.model_validate(site), calibration)
+
+
+def counted(study):
+    """(name, direction) of every event, in time order."""
+    return [(study.streams[place].name, study.streams[place].direction) for place in study.events["stream"]]
+
+
+def write_result(folder, tracks, seen=None):
+    seen = seen or footage()
+    write_tracks(folder, seen, track_rows(tracks, seen))
+    write_footage(folder, seen)
+    return folder
+
+
+def mmtrack(*arguments):
+    return CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as file:
+        return list(csv.DictReader(file))
