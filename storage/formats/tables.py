@@ -26,9 +26,14 @@ class Row:
     """From 1."""
     cells: tuple[str, ...]
     decimal_comma: bool = False
+    sheet: str = ""
+
+    @property
+    def place(self) -> str:
+        return f"sheet {self.sheet!r}, row {self.line}" if self.sheet else f"line {self.line}"
 
     def error(self, cause: str) -> InputError:
-        return InputError(f"{self.path}, line {self.line}: {cause}")
+        return InputError(f"{self.path}, {self.place}: {cause}")
 
     def text(self, column: int) -> str:
         return self.cells[column] if column < len(self.cells) else ""

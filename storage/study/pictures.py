@@ -1,8 +1,12 @@
 """The study's pictures: paths over the scene, and a counted road user at the moment of counting."""
 
+import unicodedata
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
+from mmtrack.boxes import centres, sides
 from mmtrack.frames import Size
 from mmtrack.records import PERSON
 from mmtrack.study.sample import SampledPath
@@ -10,7 +14,8 @@ from mmtrack.study.sample import SampledPath
 WIDEST_PX = 1280
 HEADING_COLOURS = {"up": "#35d0ff", "down": "#ff8a3d", "left": "#c792ff", "right": "#7ee05a"}
 PERSON_COLOUR = "#fff176"
-THUMBNAIL_WIDTH_PX = 480
+THUMBNAIL_SIZE = (400, 300)
+SHEET_COLUMNS = 4
 SUBPIXEL_BITS = 3
 
 
@@ -31,28 +36,38 @@ def paths_over_scene(scene: bytes | None, size: Size, paths: list[SampledPath]) 
     drawn = picture.copy()
     for path in paths:
         _polyline(drawn, path.points * scale, path_colour(path), 2 if len(paths) < 100 else 1)
-    return cv2.imencode(".jpg", cv2.addWeighted(drawn, 0.8, picture, 0.2, 0), [cv2.IMWRITE_JPEG_QUALITY, 85])[
-        1
-    ].tobytes()
+    blended = cv2.addWeighted(drawn, 0.8, picture, 0.2, 0)
+    return cv2.imencode(".jpg", blended, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
 
 
-def thumbnail(image: np.ndarray, box: np.ndarray, outlines: list[np.ndarray], caption: str) -> np.ndarray:
+def thumbnail(image: np.ndarray, box: np.ndarray, outline: np.ndarray, caption: Sequence[str]) -> np.ndarray:
     """The box with its surroundings, what it was counted on, and a dot where it touches the ground."""
-    size = np.array(image.shape[1::-1])
-    span_px = max(2.5 * (box[2] - box[0]), 3.3 * (box[3] - box[1]), size[0] / 4)
-    extent = np.minimum([span_px, 0.75 * span_px], size).astype(int)
-    corner = np.clip((box[:2] + box[2:] - extent) / 2, 0, size - extent).astype(int)
-    scale = THUMBNAIL_WIDTH_PX / extent[0]
-    crop = image[corner[1] : corner[1] + extent[1], corner[0] : corner[0] + extent[0]]
-    picture = cv2.resize(crop, None, fx=scale, fy=scale, interpolation=cv2.INTER_CUBIC)
-    for outline in outlines:
-        _polyline(picture, (outline - corner) * scale, "#ffe600", 2)
+    size, shown = np.array(image.shape[1::-1]), np.array(THUMBNAIL_SIZE)
+    scale = min((shown / np.maximum(2.5 * sides(box), size / 4)).min(), 4)
+    extent = shown / scale
+    corner = np.clip(
+        centres(box) - extent / 2, np.minimum((size - extent) / 2, 0), np.maximum(size - extent, (size - extent) / 2)
+    )
+    picture = cv2.warpAffine(
+        image, scale * np.column_stack([np.eye(2), -corner]), THUMBNAIL_SIZE, flags=cv2.INTER_CUBIC
+    )
+    _polyline(picture, (outline - corner) * scale, "#ffe600", 2)
     (left, top), (right, bottom) = ((box.reshape(2, 2) - corner) * scale).round().astype(int).tolist()
     cv2.rectangle(picture, (left, top), (right, bottom), _bgr("#35d0ff"), 2)
     cv2.circle(picture, ((left + right) // 2, bottom), 5, _bgr("#ff3d3d"), -1, cv2.LINE_AA)
-    strip = np.zeros((26, picture.shape[1], 3), np.uint8)
-    cv2.putText(strip, caption, (6, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (255, 255, 255), 1, cv2.LINE_AA)
+    strip = np.zeros((8 + 18 * len(caption), THUMBNAIL_SIZE[0], 3), np.uint8)
+    for row, text in enumerate(caption, 1):
+        # OpenCV's fonts may have only ASCII.
+        plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+        cv2.putText(strip, plain, (6, 18 * row), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (255, 255, 255), 1, cv2.LINE_AA)
     return np.vstack([picture, strip])
+
+
+def contact_sheet(thumbnails: list[np.ndarray]) -> np.ndarray:
+    columns = min(len(thumbnails), SHEET_COLUMNS)
+    framed = [np.pad(picture, ((2, 2), (2, 2), (0, 0)), constant_values=255) for picture in thumbnails]
+    framed += [np.full_like(framed[0], 255)] * (-len(framed) % columns)
+    return np.vstack([np.hstack(framed[first : first + columns]) for first in range(0, len(framed), columns)])
 
 
 def _polyline(picture: np.ndarray, points: np.ndarray, colour: str, thickness: int) -> None:

@@ -1,4 +1,4 @@
-"""A study's CSV files: counts, events and each track's speed."""
+"""A study's CSV files: counts, events, each track's speed, and the comparison with a hand count."""
 
 import csv
 import io
@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from mmtrack.records import CLASSES
+from mmtrack.study.audit import Comparison
 from mmtrack.study.intervals import rounded_coverage
 from mmtrack.study.study import Study
 
@@ -53,6 +54,13 @@ def speed_rows(study: Study) -> Iterator[Cells]:
     for start_us, end_us, track, label, distance_m, speed_kmh in _records(study.journeys):
         times = (study.clock.iso(time_us, "milliseconds") for time_us in (start_us, end_us))
         yield track, CLASSES[label], *times, measure(distance_m), measure(speed_kmh)
+
+
+def comparison_rows(study: Study, comparisons: Iterable[Comparison]) -> Iterator[Cells]:
+    yield "interval_start", "interval_end", "name", "direction", "class", "hand_count", "count", "coverage", "verdict"
+    for one in comparisons:
+        period, names = map(study.clock.iso, (one.start_us, one.end_us)), map(as_text, (one.name, one.direction))
+        yield *period, *names, one.kind, one.by_hand, one.counted, f"{rounded_coverage(one.coverage):g}", one.verdict
 
 
 def _names(study: Study) -> list[tuple[str, str]]:

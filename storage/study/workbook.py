@@ -1,4 +1,4 @@
-"""`study.xlsx`: a summary, then sheets laid out as a turning-movement count, with intervals down and movements across."""
+"""`study.xlsx`: a summary, then sheets laid out as a turning-movement count: intervals down, movements across."""
 
 import math
 from collections.abc import Iterator, Sequence

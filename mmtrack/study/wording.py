@@ -1,0 +1,123 @@
+"""What the headings of a hand count mean: from "From north, L, lorries" to a study's streams and classes."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from mmtrack.errors import InputError
+from mmtrack.study.passages import Stream
+
+Role = Literal["from", "", "to"]
+ROLES: tuple[Role, ...] = ("from", "", "to")
+ANY_VEHICLE = "vehicle"
+TURN_WORDS = {
+    "left": "left, l, lt, left turn",
+    "through": "through, thru, t, th, straight, ahead, straight on, straight ahead",
+    "right": "right, r, rt, right turn",
+    "U-turn": "u turn, uturn, u, ut",
+}
+CLASS_WORDS = {
+    "person": "person, people, pedestrian, ped",
+    ANY_VEHICLE: "vehicle, veh, motor vehicle",
+    "car": "car, van, lgv, light, light vehicle, taxi",
+    "truck": "truck, lorry, lorries, hgv, ogv, heavy, heavies, heavy vehicle",
+    "bus": "bus, buses, coach, coaches, psv",
+    "motorcycle": "motorcycle, motorbike, moped, mc",
+    "bicycle": "bicycle, bike, cycle, cyclist, pedal cycle",
+}
+TOTAL_WORDS = ("total", "totals", "subtotal", "sum", "all", "all approaches", "both", "both directions", "together")
+EMPTY_WORDS = ("count", "counts", "counted", "hand", "manual", "volume", "number", "number of", "line", "zone", "turns")
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    """Without letter case or punctuation, and with arrows as "to"."""
+    return tuple(re.findall(r"[^\W_]+", re.sub(r"[-=]*>|→", " to ", text.casefold())))
+
+
+@dataclass(frozen=True)
+class Term:
+    kind: Literal["place", "class", "total", "empty"]
+    words: tuple[str, ...]
+    role: Role = ""
+    """Whether a place is where road users come from or go to, if the text says."""
+
+
+@dataclass(frozen=True)
+class Meaning:
+    streams: frozenset[int]
+    """Places among the study's streams, whose counts add up."""
+    class_words: tuple[str, ...]
+    """As typed: cars and vans are one class here, but two counts there."""
+    is_total: bool
+
+
+class Vocabulary:
+    """The site's own names come before the common words, so a line may be called "total" or "bus"."""
+
+    def __init__(self, streams: Sequence[Stream]) -> None:
+        self.streams = streams
+        self.names = [_phrase(stream.name) for stream in streams]
+        self.ways = [set(_ways(stream)) for stream in streams]
+        self.classes = {
+            words_of(word + ending): name
+            for name, words in CLASS_WORDS.items()
+            for word in words.split(", ")
+            for ending in ("", "s")
+        }
+        self.terms = {words_of(word): Term("empty", ()) for word in EMPTY_WORDS}
+        self.terms |= {words_of(word): Term("total", ()) for word in TOTAL_WORDS}
+        self.terms |= {words: Term("class", words) for words in self.classes}
+        self.terms |= {words: Term("place", words) for words in set(self.names).union(*self.ways)}
+
+    def read(self, text: str, role: Role = "") -> list[Term] | None:
+        """None if `text` holds a word that means nothing here. `role` is what its column says of a lone name."""
+        terms: list[Term] = []
+        words, marked = _phrase(text), ROLES[1]
+        while words:
+            known = next((words[:n] for n in range(len(words), 0, -1) if words[:n] in self.terms), None)
+            if known:
+                terms.append(Term(self.terms[known].kind, self.terms[known].words, marked))
+                words, marked = words[len(known) :], ""
+            elif words[0] in ("from", "to"):
+                words, marked = words[1:], "from" if words[0] == "from" else "to"
+            else:
+                return None
+        return [Term(terms[0].kind, terms[0].words, terms[0].role or role)] if len(terms) == 1 else terms
+
+    def meaning(self, terms: Sequence[Term]) -> Meaning:
+        places = [term for term in terms if term.kind == "place"]
+        phrases = [term.words for term in sorted(places, key=lambda term: ROLES.index(term.role))]
+        is_total = any(term.kind == "total" for term in terms)
+        streams = self._fitting(phrases[0], phrases[1:]) if places and places[0].role != "to" or phrases[1:] else set()
+        if not streams and len(places) > 1 and not any(term.role for term in places):
+            streams = self._fitting(phrases[-1], phrases[:-1])
+        if not streams and len(set(self.names)) == 1:
+            streams = self._fitting(self.names[0], phrases)
+        if not streams and (places or not is_total):
+            raise InputError(f"doesn't name one line or movement of this study, which has {self.choices()}")
+        named = dict.fromkeys(term.words for term in terms if term.kind == "class")
+        # "Vehicles" above "Cars" means cars.
+        finest = min(named, key=lambda words: self.classes[words] == ANY_VEHICLE, default=())
+        return Meaning(frozenset(streams), finest, is_total)
+
+    def choices(self) -> str:
+        names = dict.fromkeys(stream.name for stream in self.streams)
+        ways = {name: ", ".join(one.heading for one in self.streams if one.name == name) for name in names}
+        return "; ".join(f"{name!r} ({ways[name]})" for name in names)
+
+    def _fitting(self, name: tuple[str, ...], ways: Sequence[tuple[str, ...]]) -> set[int]:
+        fitting = {n for n, known in enumerate(self.ways) if self.names[n] == name and known.issuperset(ways)}
+        if len({self.streams[n].name for n in fitting}) > 1:
+            raise InputError("fits two of the site's names, which differ only in punctuation; rename one")
+        return fitting
+
+
+def _phrase(text: str) -> tuple[str, ...]:
+    """A name may be all punctuation."""
+    return words_of(text) or tuple(text.lstrip("'").split())
+
+
+def _ways(stream: Stream) -> Iterator[tuple[str, ...]]:
+    yield _phrase(stream.direction.removeprefix("to "))
+    yield from map(words_of, TURN_WORDS[stream.turn].split(", ") if stream.turn else ())
