@@ -43,7 +43,7 @@ class Target:
         self._searches = [cue.search(image, expected) for cue in self.cues]
         proposals = (search.propose(memory) for search, memory in zip(self._searches, self._memories))
         self.hypotheses = {i: box for i, box in enumerate(proposals) if box is not None}
-        self.box = self._combined() if self.hypotheses else expected
+        self.box = self.combined() if self.hypotheses else expected
 
     def resemblance(self, cue: int, box: np.ndarray) -> float:
         """How like what the cue remembers `box` is."""
@@ -70,7 +70,7 @@ class Target:
             taken = (centres(self.box) - centres(self._before)) / self._step_s
             self._velocity += (taken - self._velocity) * min(self._step_s / min(self._age_s, VELOCITY_MEMORY_S), 1)
 
-    def _combined(self) -> np.ndarray:
+    def combined(self) -> np.ndarray:
         weights = self.weights[list(self.hypotheses)]
         return weights @ np.array(list(self.hypotheses.values())) / weights.sum()
 
