@@ -129,7 +129,7 @@ def _unfolded(doubled: list[Start], settled: list[Start], zone: tzinfo) -> list[
         # Footage that begins in that hour leads up to what follows, so the same rule runs backwards.
         edge, direction = min(map(_moment, settled)), -1
     else:
-        edge, direction = max(before, default=earliest), 1
+        edge, direction = max(before) if before else _after_longest_pause(choices), 1
     placed = []
     while choices:
         ahead = [direction * (_moment(s) + _length(s) * (direction < 0) - edge) for s in choices]
@@ -139,6 +139,16 @@ def _unfolded(doubled: list[Start], settled: list[Start], zone: tzinfo) -> list[
         edge = _moment(start) + _length(start) * (direction > 0)
         choices = [other for other in choices if other.recording is not start.recording]
     return placed
+
+
+def _after_longest_pause(choices: list[Start]) -> datetime:
+    """Where footage that lies wholly in the doubled hour begins, given both readings of each of its files."""
+    ordered = sorted(choices, key=_moment)
+    count = len(ordered) // 2
+    pauses = [_moment(b) - _moment(a) - _length(a) for a, b in pairwise(ordered[: count + 1])]
+    longest = pauses.index(max(pauses))
+    # Names stop at seconds, so a slightly longer pause is no reason to leave their order.
+    return _moment(ordered[longest + 1 if pauses[longest] > pauses[-1] + timedelta(seconds=2) else 0])
 
 
 def _clock_change(local: datetime, zone: tzinfo) -> timedelta:
