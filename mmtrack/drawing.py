@@ -36,8 +36,9 @@ class Annotator:
         self._thickness = max(1, round(size[0] / 800))
         self._trails: dict[int, deque[tuple[float, np.ndarray]]] = {}
         site, zoom = site or Layout(), np.divide(size, site_size)
-        self._gates = [(line.name, line.points * zoom, LINE_COLOUR) for line in site.lines]
-        self._gates += [(zone.name, (*zone.points, zone.points[0]) * zoom, ZONE_COLOUR) for zone in site.zones]
+        self._gates: list[tuple[str, np.ndarray, Colour]]
+        self._gates = [(line.name, zoom * line.points, LINE_COLOUR) for line in site.lines]
+        self._gates += [(zone.name, zoom * (*zone.points, zone.points[0]), ZONE_COLOUR) for zone in site.zones]
 
     def draw(
         self,

@@ -23,7 +23,8 @@ def walkers(
     """People who cross the picture in both directions, and pass in front of each other. The line is `middle`."""
     rng = np.random.default_rng(seed)
     camera = Camera.aimed(size, (0, 0, 5.5), (0, 17), 1.35)
-    actors, time_s = [], -14.0
+    actors: list[Actor] = []
+    time_s = -14.0
     while per_minute and (time_s := time_s + rng.uniform(0.3, 1.7) * 60 / per_minute) < duration_s:
         share = np.linspace(0, 1, 25)
         ends, bend = rng.uniform(13, 23, 2), rng.uniform(-1, 1)

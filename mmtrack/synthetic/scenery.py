@@ -71,7 +71,7 @@ class Scenery:
 
     def picture(self, camera: Camera) -> np.ndarray:
         """Without the trees."""
-        image = np.empty((camera.size[1], camera.size[0], 3), np.uint8)
+        image: np.ndarray = np.empty((camera.size[1], camera.size[0], 3), np.uint8)
         image[:] = self.ground
         for patch in self.patches:
             fill(image, fixed(camera.outline(on_ground(patch.corners))), patch.colour)

@@ -18,7 +18,8 @@ from mmtrack.video.opening import Location, decoded, locate, open_video, reporte
 from mmtrack.video.pictures import ASSUMED_FPS, index_pictures
 
 MISSING = np.iinfo(np.int64).min
-PACKET = np.dtype([(name, "i8") for name in ("pts", "dts", "position", "size", "key", "hidden")])
+COLUMNS = ("pts", "dts", "position", "key", "hidden")
+PACKET = np.dtype([(name, "i8") for name in COLUMNS])
 FASTEST_FPS = 1000
 
 
@@ -44,7 +45,7 @@ def index_video(location: Location, fps: float | None = None) -> VideoIndex:
             return index_pictures(location, fps)
     with open_video(location) as (container, stream):
         scan = _scan(location, container, stream)
-        is_raw = bool(container.format.flags & av.format.Flags.no_timestamps.value)
+        is_raw = av.format.Flags.no_timestamps in av.format.Flags(container.format.flags)
         # FFmpeg makes up presentation times for raw streams and AVI, and gets them wrong if frames are reordered.
         is_stamped = not is_raw and container.format.name != "avi" and (scan.packets["pts"] != MISSING).all()
         stamps = _unwrapped(scan.packets, "pts" if is_stamped else "dts")
@@ -91,13 +92,13 @@ def _scan(location: Location, container: InputContainer, stream: av.VideoStream)
         for packet in video_packets(container, stream):
             pts, dts, position = packet.pts, packet.dts, packet.pos
             values.extend((MISSING if pts is None else pts, MISSING if dts is None else dts))
-            values.extend((-1 if position is None else position, packet.size, packet.is_keyframe, packet.is_discard))
+            values.extend((-1 if position is None else position, packet.is_keyframe, packet.is_discard))
             broken_off = packet.is_corrupt
             digest.update(packet)
             if not pictures:
                 pictures = decoded(stream, packet)
         if broken_off:
-            del values[-len(PACKET) :]
+            del values[-len(COLUMNS) :]
     except av.FFmpegError:
         broken_off = True
     pictures = pictures or decoded(stream, None)
