@@ -31,6 +31,11 @@ def clipped(boxes: np.ndarray, size: Size) -> np.ndarray:
     return np.minimum(np.maximum(boxes, 0), np.array(size * 2, boxes.dtype))
 
 
+def spanning(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """The smallest boxes that hold both. Broadcasts."""
+    return np.concatenate([np.minimum(a[..., :2], b[..., :2]), np.maximum(a[..., 2:], b[..., 2:])], axis=-1)
+
+
 def shared_areas(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     extent = np.maximum(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0)
     return extent[..., 0] * extent[..., 1]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmtrack.boxes import feet, inside, sides
+from mmtrack.boxes import feet, inside, sides, spanning
 from mmtrack.detectors.interface import detection_rows
 from mmtrack.detectors.people import upright
 from mmtrack.detectors.shapes import Shapes
@@ -10,12 +10,19 @@ from mmtrack.records import PERSON, VEHICLE, Origin
 from mmtrack.scene.size import SizePlane
 
 SHAPE_SCORE = 0.5
+LARGEST_ASSEMBLY = 1.25
+WIDEST_CRACK = 0.4
+"""Both in usual vehicles."""
+MOSTLY = 0.6
 
 
-def fuse(recognised: np.ndarray, shapes: Shapes, person_size: SizePlane | None, objects: str) -> np.ndarray:
-    """DETECTION rows. Both kinds are kept until a track's class is settled, unless only people matter."""
-    if objects == "people" or not len(shapes.boxes):
+def fuse(
+    recognised: np.ndarray, shapes: Shapes, person_size: SizePlane | None, shape_size: SizePlane | None
+) -> np.ndarray:
+    """DETECTION rows. People and vehicles are both kept until a track's class is settled."""
+    if not len(shapes.boxes):
         return recognised
+    shapes = Shapes(_assembled(shapes.boxes, shape_size), shapes.mask)
     labels = np.full(len(shapes.boxes), VEHICLE)
     if person_size:
         relative = sides(shapes.boxes)[:, 1] / person_size.height_px(feet(shapes.boxes))
@@ -29,6 +36,23 @@ def fuse(recognised: np.ndarray, shapes: Shapes, person_size: SizePlane | None, 
     # HOG sees people in the wheels and pillars of vehicles: inside a shape that people don't explain, it must be sure.
     doubtful = by_hog & (inside(boxes[:, None], shapes.boxes[~explained]) > 0.6).any(1) & (recognised["score"] < 0.85)
     return np.concatenate([recognised[~doubtful], rows[~explained]])
+
+
+def _assembled(boxes: np.ndarray, size: SizePlane | None) -> np.ndarray:
+    """Join parts that together are no larger than one usual vehicle: a grey car on a grey road shows only as parts."""
+    while size and len(boxes) > 1:
+        joined = spanning(boxes[:, None], boxes[None])
+        usual = size.height_px(feet(joined))[..., None] * (size.aspect, 1)
+        bulk = (sides(joined) / usual).max(-1)
+        gaps = ((sides(joined) - sides(boxes)[:, None] - sides(boxes)) / usual).max(-1)
+        overlaps = inside(boxes[:, None], boxes)
+        bulk[(gaps > WIDEST_CRACK) | np.eye(len(boxes), dtype=bool)] = np.inf
+        bulk[overlaps > MOSTLY] /= 2
+        pair = np.unravel_index(bulk.argmin(), bulk.shape)
+        if bulk[pair] > LARGEST_ASSEMBLY:
+            break
+        boxes = np.vstack([np.delete(boxes, pair, axis=0), joined[pair]])
+    return boxes
 
 
 def _covered(shapes: Shapes, boxes: np.ndarray) -> np.ndarray:

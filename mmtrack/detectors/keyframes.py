@@ -19,7 +19,7 @@ STILL_US = 700_000
 class KeyframeDetector:
     def __init__(self, scene: Scene, foreground: Foreground, settings: Settings, detector: Detector | None) -> None:
         self._foreground, self._detector, self._settings = foreground, detector, settings
-        self._person_size = unpacked(scene.person_size)
+        self._person_size, self._shape_size = unpacked(scene.person_size), unpacked(scene.shape_size)
         self._last: Keyframe | None = None
         self._anchor: tuple[int, Sight] | None = None
         self.attended = np.empty((0, 4))
@@ -32,13 +32,12 @@ class KeyframeDetector:
         objects = self._settings.scene.objects
         shapes = find_shapes(sight, self._foreground, self._long_before(frame, sight))
         self._last = keyframe = Keyframe(frame, sight, shapes)
-        if not self._detector:
-            people = find_people(keyframe, self._person_size, crowds=objects == "people")
-            findings = Findings(fuse(people.detections, shapes, self._person_size, objects), people.hog)
-        elif self._detector.costly:
-            findings = Findings(fuse(self._detector.detect(keyframe), shapes, self._person_size, objects), None)
-        else:
+        if self._detector:
             findings = Findings(self._detector.detect(keyframe), None)
+        else:
+            findings = find_people(keyframe, self._person_size, crowds=objects == "people")
+        if objects != "people" and (not self._detector or self._detector.costly):
+            findings = Findings(fuse(findings.detections, shapes, self._person_size, self._shape_size), findings.hog)
         self.attended = findings.detections["box"]
         return findings
 

@@ -1,7 +1,7 @@
 """Tell an object's own pixels from what it does to the light.
 
-Shadows and pools of light scale the background smoothly and keep its hue. An object brings colours or edges of its own,
-and even a black one has highlights, which lie between darker parts as no part of a shadow does.
+Shadows scale the background and keep its hue. Pools of light are pale and fade out softly. An object brings colours or
+sharp edges of its own, and even a black one has highlights, which lie between darker parts as no part of a shadow does.
 """
 
 import numpy as np
@@ -12,59 +12,109 @@ EDGE_CONTRAST = 22
 HUE_CONTRAST = 18
 HIGHLIGHT = 0.15
 DEEP_SHADE = 0.55
-"""Both as shares of the background's brightness."""
+LIT = 1.25
+"""All three as shares of the background's brightness."""
+PALE = 0.4
+"""The saturation up to which a colour may be a lamp's."""
+SHARP = 0.6
+"""The share of a change over eight pixels that an object's edge makes within two."""
 LIGHT, UNSURE, OWN = 0, 1, 2
 
 
 @kernel
 def pixel_kinds(
-    pixels: np.ndarray,
-    background: np.ndarray,
-    grey: np.ndarray,
-    empty: np.ndarray,
-    differs: np.ndarray,
-    highlight: float,
+    raw: np.ndarray, gains: np.ndarray, background: np.ndarray, grey: np.ndarray, empty: np.ndarray, differs: np.ndarray
 ) -> np.ndarray:
     """LIGHT, UNSURE or OWN for each pixel that `differs`. `grey` and `empty` are the two images' brightness."""
     height, width = grey.shape
-    kinds = np.zeros((height, width), np.uint8)
-    lights = np.empty((height, width), np.float32)
-    for y in range(height):
-        up, down = max(y - 2, 0), min(y + 2, height - 1)
+    kinds, lights = np.zeros((height, width), np.uint8), np.empty((height, width), np.float32)
+    run_starts, gain = np.full(width, -1), gains[1]
+    for y in range(height + 1):
         for x in range(width):
-            if not differs[y, x]:
+            if y == height or not differs[y, x]:
+                if run_starts[x] >= 0:
+                    _mark_highlights(lights, kinds, x, run_starts[x], y)
+                    run_starts[x] = -1
                 continue
-            light = lights[y, x] = np.float32(grey[y, x] + 4) / np.float32(empty[y, x] + 4)
-            hue = np.float32(0)
+            if run_starts[x] < 0:
+                run_starts[x] = y
+            level = gain * np.float32(grey[y, x])
+            light = lights[y, x] = (level + np.float32(4)) / np.float32(empty[y, x] + 4)
+            hue, most, least = np.float32(0), np.float32(0), np.float32(1e4)
             for channel in range(3):
-                hue = max(hue, abs(pixels[y, x, channel] - light * background[y, x, channel]))
-            left, right = max(x - 2, 0), min(x + 2, width - 1)
-            across = np.float32(grey[y, right]) - grey[y, left] - light * (np.float32(empty[y, right]) - empty[y, left])
-            along = np.float32(grey[down, x]) - grey[up, x] - light * (np.float32(empty[down, x]) - empty[up, x])
-            edge = max(abs(across), abs(along)) > EDGE_CONTRAST * max(1, grey[y, x] / 150)
-            if hue > HUE_CONTRAST + 0.1 * grey[y, x] or (edge and light > 1):
+                seen = gains[channel] * np.float32(raw[y, x, channel])
+                hue = max(hue, abs(seen - light * np.float32(background[y, x, channel])))
+                most, least = max(most, seen), min(least, seen)
+            contrast = max(EDGE_CONTRAST * max(1, level / 150), background[y, x, 3])
+            if hue > HUE_CONTRAST + 0.1 * level and (light < LIT or most - least > PALE * most):
                 kinds[y, x] = OWN
-            elif light < DEEP_SHADE or edge:
+            elif light > 1:
+                if _sharp(grey, empty, y, x, gain, light, contrast):
+                    kinds[y, x] = OWN
+            elif light < DEEP_SHADE:
                 kinds[y, x] = UNSURE
-    for x in range(width):
-        _mark_highlights(lights[:, x], differs[:, x], kinds[:, x], highlight)
+            else:
+                across, along = _steps(grey, y, x, 2)
+                across_there, along_there = _steps(empty, y, x, 2)
+                if max(abs(gain * across - light * across_there), abs(gain * along - light * along_there)) > contrast:
+                    kinds[y, x] = UNSURE
+    _mark_enclosed(lights, differs, kinds)
     return kinds
 
 
 @kernel
-def _mark_highlights(lights: np.ndarray, differs: np.ndarray, kinds: np.ndarray, highlight: float) -> None:
-    """Along one line, mark what is brighter than something before it and something after it in the same run."""
-    start = 0
-    while start < len(differs):
-        stop = start
-        while stop < len(differs) and differs[stop]:
-            stop += 1
-        if stop - start >= 3:
-            darkest = start + np.argmin(lights[start:stop])
-            for first, step in ((start, 1), (stop - 1, -1)):
-                least = lights[first]
-                for i in range(first, darkest, step):
-                    least = min(least, lights[i])
-                    if least < 1 and lights[i] > least + highlight:
-                        kinds[i] = OWN
-        start = stop + 1
+def _mark_enclosed(lights: np.ndarray, differs: np.ndarray, kinds: np.ndarray) -> None:
+    """A pale panel looks like a pool of light, but has an object's pixels on all four sides."""
+    height, width = kinds.shape
+    between, last_above = np.zeros((height, width), np.bool_), np.full(width, -1)
+    for y in range(height):
+        last = -1
+        for x in range(width):
+            if kinds[y, x]:
+                if last >= 0:
+                    between[y, last + 1 : x] = True
+                if last_above[x] >= 0:
+                    for row in range(last_above[x] + 1, y):
+                        kinds[row, x] = OWN if between[row, x] else LIGHT
+                last, last_above[x] = x, y
+            elif not differs[y, x] or lights[y, x] < 1:
+                last = last_above[x] = -1
+
+
+@kernel
+def _steps(grey: np.ndarray, y: int, x: int, reach: int) -> tuple[float, float]:
+    """The change in brightness along x and along y, from `reach` pixels before to as many after."""
+    height, width = grey.shape
+    return (
+        np.float32(grey[y, min(x + reach, width - 1)]) - np.float32(grey[y, max(x - reach, 0)]),
+        np.float32(grey[min(y + reach, height - 1), x]) - np.float32(grey[max(y - reach, 0), x]),
+    )
+
+
+@kernel
+def _largest_step(grey: np.ndarray, y: int, x: int, reach: int) -> float:
+    across, along = _steps(grey, y, x, reach)
+    return max(abs(across), abs(along))
+
+
+@kernel
+def _sharp(grey: np.ndarray, empty: np.ndarray, y: int, x: int, gain: float, light: float, contrast: float) -> bool:
+    """Whether there is a sharp edge here that is not one of the background's, lit up."""
+    step = _largest_step(grey, y, x, 1)
+    if gain * step < contrast or step < SHARP * _largest_step(grey, y, x, 4):
+        return False
+    return gain * step > contrast + 1.5 * light * max(_largest_step(empty, y, x, 1), _largest_step(empty, y, x, 2))
+
+
+@kernel
+def _mark_highlights(lights: np.ndarray, kinds: np.ndarray, x: int, start: int, stop: int) -> None:
+    """In one run down a column, mark what is brighter than some shade above it and some shade below it."""
+    darkest = start
+    for y in range(start, stop):
+        darkest = y if lights[y, x] < lights[darkest, x] else darkest
+    for first, step in ((start, 1), (stop - 1, -1)):
+        least = lights[first, x]
+        for y in range(first, darkest, step):
+            least = min(least, lights[y, x])
+            if least < 1 and lights[y, x] > least + HIGHLIGHT:
+                kinds[y, x] = OWN

@@ -6,12 +6,12 @@ import cv2
 import numpy as np
 
 from mmtrack.boxes import areas, inside
-from mmtrack.detectors import shading
 from mmtrack.detectors.shading import EDGE_CONTRAST, OWN, pixel_kinds
 from mmtrack.detectors.waists import COMPACT, bodies
 from mmtrack.kernels import kernel
 from mmtrack.records import TILE_PX
 from mmtrack.scene.foreground import FOREGROUND, Foreground, Sight
+from mmtrack.scene.uncovering import GHOST_CONTRAST
 
 FEWEST_PIXELS = 30
 LEAST_NOVEL = 0.25
@@ -41,7 +41,10 @@ def find_shapes(sight: Sight, foreground: Foreground, before: Sight | None = Non
     differs = (cv2.extractChannel(pixels, 3) >= FOREGROUND).view(np.uint8)
     differs &= cv2.dilate(cv2.erode(differs, _SPECK), _CRACK)
     grey, empty = cv2.cvtColor(pixels, cv2.COLOR_BGRA2GRAY), cv2.cvtColor(background, cv2.COLOR_BGRA2GRAY)
-    kinds = pixel_kinds(pixels, background, grey, empty, differs, shading.HIGHLIGHT)
+    raw = np.ascontiguousarray(sight.raw[region])
+    kinds = pixel_kinds(
+        raw, sight.gains.astype(np.float32), background, cv2.cvtColor(raw, cv2.COLOR_BGRA2GRAY), empty, differs
+    )
     solid = cv2.morphologyEx(np.minimum(kinds, 1), cv2.MORPH_CLOSE, _CRACK)
     count, labels = _parted(solid)
     earlier = cv2.cvtColor(before.pixels[region], cv2.COLOR_BGRA2GRAY) if before else grey
@@ -51,7 +54,7 @@ def find_shapes(sight: Sight, foreground: Foreground, before: Sight | None = Non
     area, owned, changed, new, outline, outline_here, outline_there = tallies.T
     still = (changed < 0.05 * area) & (before is not None)
     # Where something has left, its outline is in the background and not in the frame.
-    ghost = outline_there > 1.3 * outline_here
+    ghost = outline_there > GHOST_CONTRAST * outline_here
     real = (
         (area >= FEWEST_PIXELS)
         & (new > LEAST_NOVEL * area)

@@ -1,18 +1,18 @@
 """Nobody twice: drop tracks of parts and of groups, and end searches where they lost their target or met another's."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from mmtrack.boxes import areas, clipped, inside, iou, shared_areas
-from mmtrack.linking.encounters import concurrent
 from mmtrack.linking.tracklets import Tracklet, boxes_at
 from mmtrack.records import Origin
 
 LEAST_MATCH = 0.5
 LEAST_IN_VIEW = 0.4
 WITHIN = 0.7
+LONGEST_TAIL_US = 300_000
 GROUP_AREAS = (1.3, 6.0)
 """How many times a member's area a group's may be."""
 LARGEST_CARRIED_GROWTH = 2.0
@@ -20,7 +20,7 @@ LARGEST_CARRIED_GROWTH = 2.0
 
 
 def without_doubles(tracklets: Sequence[Tracklet]) -> list[Tracklet]:
-    neighbours = dict(concurrent(tracklets))
+    neighbours = dict(_concurrent(tracklets))
     strengths = [(float(tracklet.seeds["score"].sum()), i) for i, tracklet in enumerate(tracklets)]
     kept = {i: _until_lost(tracklet, [tracklets[j] for j in neighbours[i]]) for i, tracklet in enumerate(tracklets)}
     for strength in sorted(strengths):
@@ -30,6 +30,15 @@ def without_doubles(tracklets: Sequence[Tracklet]) -> list[Tracklet]:
         if _is_part(kept[i], stronger) or _is_group(kept[i], [kept[j] for j in others]):
             del kept[i]
     return list(kept.values())
+
+
+def _concurrent(tracklets: Sequence[Tracklet]) -> Iterator[tuple[int, list[int]]]:
+    """Each tracklet's number, and those of the others that come near it while it lasts."""
+    spans = np.array([tracklet.points["time_us"][[0, -1]] for tracklet in tracklets]).reshape(-1, 2)
+    reach = np.array([[*t.points["box"][:, :2].min(0), *t.points["box"][:, 2:].max(0)] for t in tracklets])
+    for i in range(len(tracklets)):
+        during = np.flatnonzero((spans[:, 0] <= spans[i, 1]) & (spans[:, 1] >= spans[i, 0]))
+        yield i, during[(shared_areas(reach[i], reach[during]) > 0) & (during != i)].tolist()
 
 
 def _of_shapes(tracklet: Tracklet) -> bool:
@@ -73,5 +82,8 @@ def _until_lost(tracklet: Tracklet, others: list[Tracklet]) -> Tracklet:
             larger = areas(theirs) / np.maximum(seen, 1)
             grouped |= (inside(boxes, theirs) > 0.6) & (larger > GROUP_AREAS[0]) & (larger < GROUP_AREAS[1])
     lost |= met & ~grouped
+    if not _of_shapes(tracklet):
+        # A detector that recognised it before would have done so again.
+        lost |= np.maximum(tracklet.start_us - times_us, times_us - tracklet.end_us) > LONGEST_TAIL_US
     first, stop = np.flatnonzero(lost & early).max(initial=-1) + 1, np.flatnonzero(lost & late).min(initial=len(lost))
     return replace(tracklet, points=points[first:stop])

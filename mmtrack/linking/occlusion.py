@@ -1,148 +1,238 @@
-"""Link tracklets across occlusions in one global assignment, by motion, colour and size."""
+"""Settle identities through occlusions and encounters, with the past and the future in view.
+
+Sweeps go back and forth over the keyframes. At each, every chain of detections is cut, and one assignment joins all
+heads to all tails again, by motion, colour and size, and by whether anything could have hidden a road user in between.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+from scipy.optimize import linear_sum_assignment
 
-from mmtrack.boxes import areas, centres, sides
-from mmtrack.cues.colour import chi_square
-from mmtrack.linking.smoothing import local_lines
+from mmtrack.kernels import kernel
+from mmtrack.linking.histories import HISTORY, Behaviour, extend, look_cost, motion_cost
+from mmtrack.linking.sightings import Sightings, shared_area
 from mmtrack.linking.tracklets import Tracklet
-from mmtrack.records import PERSON
-from mmtrack.settings import ReduceSettings
-
-VELOCITY_WIDTH_S = 0.5
-LONGEST_OVERLAP_S = 0.45
-NO_LINK = 7.0
-"""What it costs for one road user to vanish and another to appear. Costs are negative log likelihoods."""
-EVEN_COLOUR = 0.165
-"""The χ² distance that speaks neither for a link nor against it."""
-COLOUR_WEIGHT = 5.0
-COLOUR_WIDTH_S = 3.0
-SPREAD, DRIFT, SWERVE, TURN = 0.2, 0.15, 0.15, 0.6
-WAITING_SPEED = 0.35
-"""In object sizes a second."""
 
 
-@dataclass(frozen=True)
-class _Ends:
-    """The first or the last moment of each tracklet. Sizes are the square root of a box's area."""
-
-    times_s: np.ndarray
-    places: np.ndarray
-    velocities: np.ndarray
-    sizes: np.ndarray
-    heights: np.ndarray
-    colours: np.ndarray
-    views: np.ndarray
-    """How many clear views the colours are worth."""
-    waiting: np.ndarray
-    travels: np.ndarray
-    durations_s: np.ndarray
-    people: np.ndarray
-    at_border: np.ndarray
-    """Whether it comes in or goes out there."""
-
-    @classmethod
-    def of(cls, tracklets: Sequence[Tracklet], way: int) -> Self:
-        return cls(*(np.array(column) for column in zip(*(_end(tracklet, way) for tracklet in tracklets))))
+class Costs(NamedTuple):
+    vanishing: float = 4.0
+    """For a road user to appear or vanish in mid-view. A chain that may be a false alarm pays only its evidence."""
+    leaving: float = 1.0
+    """The same at the border."""
+    any_link: float = 5.0
+    """Makes up for the densities in a link's cost."""
+    followed: float = 6.0
+    followed_in_crowd: float = 2.0
+    """What a link gains if the search made it: in the open, and where detections touch and it may trade targets."""
+    unseen_in_the_open: float = 2.5
+    unseen_behind: float = 0.3
+    """For each second without detections, with nothing in the way, and with other detections in the way."""
+    missed: float = 0.7
+    """For skipping any keyframe at all."""
+    other_class: float = 2.0
 
 
-def _end(tracklet: Tracklet, way: int) -> tuple:
-    points = tracklet.detected
-    times_s = points["time_us"] / 1e6
-    at_s = times_s[-1:] if way > 0 else times_s[:1]
-    boxes = np.ascontiguousarray(points["box"])
-    weights = np.ascontiguousarray(points["weight"])
-    (box,), (change,) = local_lines(times_s, boxes, weights, at_s, np.array([VELOCITY_WIDTH_S]))
-    own = boxes[-1 if way > 0 else 0]
-    size = max(float(np.sqrt(areas(own))), 1.0)
-    velocity, margin = centres(change), 0.08 * size + 1
-    outward = np.concatenate([-velocity, velocity]) * way >= (0.2 * size if len(points) > 1 else 0)
-    touching = np.concatenate([own[:2], tracklet.source_size - own[2:]]) < margin
-    seeds = tracklet.seeds
-    away_s = np.abs(seeds["time_us"] / 1e6 - at_s)
-    trust = seeds["score"] * np.where(tracklet.crowded, 0.15, 1) / (1 + (away_s / COLOUR_WIDTH_S) ** 2)
-    colours = np.tensordot(trust / trust.sum(), tracklet.colours, 1)
-    travel = np.ptp(centres(boxes), axis=0).max() / size
-    waiting = np.abs(change).max() < WAITING_SPEED * size and travel > 1.5
-    person = np.mean(tracklet.seeds["label"] == PERSON)
-    place = (centres(box) + centres(own)) / 2
-    return (
-        at_s[0],
-        place,
-        velocity,
-        size,
-        max(sides(own)[1], 1),
-        colours,
-        trust.sum(),
-        waiting,
-        travel,
-        np.ptp(times_s),
-        person,
-        (outward & touching).any(),
-    )
+BEHAVIOUR, COSTS = Behaviour(), Costs()
+CAUTIONS = (4.0, 2.0, 0.0, 0.0)
+"""What each sweep adds to the cost of a link. Sure links come first: longer chains know their velocity and colour."""
+TOUCHING = 0.3
+LONGEST_EXIT_S = 0.5
+GATE = 30.0
+"""In variances."""
+_PROBES = 5
 
 
-def links(tracklets: Sequence[Tracklet], settings: ReduceSettings, leniency: float) -> dict[int, int]:
-    """For each tracklet that goes on, which one it goes on as. A link must cost less than `leniency` × NO_LINK."""
-    if len(tracklets) < 2:
-        return {}
-    ends, starts = _Ends.of(tracklets, 1), _Ends.of(tracklets, -1)
-    a, b = _candidates(ends, starts, settings)
-    costs = _costs(ends, starts, a, b, settings)
-    cheap = costs < leniency * NO_LINK
-    count, own = len(tracklets), np.arange(len(tracklets))
-    # Each end may take a start, or its own extra column at the cost of no link. The solver takes zero for no edge.
-    weights = np.concatenate([costs[cheap].clip(-50), np.full(count, NO_LINK)]) + 100
-    places = np.concatenate([a[cheap], own]), np.concatenate([b[cheap], count + own])
-    rows, columns = min_weight_full_bipartite_matching(coo_array((weights, places), shape=(count, 2 * count)).tocsr())
-    return {row: column for row, column in zip(rows.tolist(), columns.tolist()) if column < count}
+class _Sweep(NamedTuple):
+    """Rows are in the order of the sweep. Heads run with it, and tails against it."""
+
+    table: np.ndarray
+    looks: np.ndarray
+    keyframes: np.ndarray
+    """The first row of each, and the number of rows."""
+    keyframe_of: np.ndarray
+    searched: np.ndarray
+    bonuses: np.ndarray
+    heads: np.ndarray
+    head_looks: np.ndarray
+    tails: np.ndarray
+    tail_looks: np.ndarray
+    before: np.ndarray
+    """The row that each follows, or -1: as just decided up to the cut, and by the last sweep beyond it."""
+    taken: np.ndarray
+    """Whether each row is followed by one before the cut."""
+    alike: float
+    unlike: float
+    reach_s: float
+    caution: float
 
 
-def _candidates(ends: _Ends, starts: _Ends, settings: ReduceSettings) -> tuple[np.ndarray, np.ndarray]:
-    order = np.argsort(starts.times_s, kind="stable")
-    reach_s = np.where(ends.waiting & (ends.people < 0.5), settings.longest_wait_s, settings.longest_occlusion_s)
-    first = np.searchsorted(starts.times_s[order], ends.times_s - LONGEST_OVERLAP_S)
-    counts = (np.searchsorted(starts.times_s[order], ends.times_s + reach_s) - first) * ~ends.at_border
-    a = np.repeat(np.arange(len(counts)), counts)
-    b = order[np.repeat(first - (np.cumsum(counts) - counts), counts) + np.arange(len(a))]
-    onward = (starts.times_s[b] > starts.times_s[a]) & (ends.times_s[b] > ends.times_s[a])
-    possible = onward & ~starts.at_border[b]
-    return a[possible], b[possible]
+def relinked(tracklets: Sequence[Tracklet], longest_occlusion_s: float) -> list[Tracklet]:
+    """The same detections, in the chains that explain them best."""
+    if not tracklets:
+        return []
+    sightings = Sightings.of(tracklets)
+    table, looks, searched = sightings.table, sightings.looks, sightings.searched
+    crowded = sightings.touching > TOUCHING
+    alike, unlike = sightings.look_distances()
+    onward = searched
+    for caution in CAUTIONS:
+        bonuses = np.where(crowded | crowded[searched], COSTS.followed_in_crowd, COSTS.followed)
+        fresh = np.diff(table["time_s"], prepend=np.inf) != 0
+        sweep = _Sweep(
+            table,
+            looks,
+            np.append(np.flatnonzero(fresh), len(table)),
+            np.cumsum(fresh) - 1,
+            searched,
+            bonuses,
+            np.empty(len(table), HISTORY),
+            np.empty_like(looks),
+            np.empty(len(table), HISTORY),
+            np.empty_like(looks),
+            _inverse(onward),
+            np.zeros(len(table), bool),
+            alike,
+            unlike,
+            float(longest_occlusion_s),
+            caution,
+        )
+        _run(sweep, onward)
+        onward, searched = _turned(sweep.before), _turned(_inverse(searched))
+        table, looks, crowded = table[::-1].copy(), looks[::-1].copy(), crowded[::-1]
+    # No sweep reaches as far as a search that held on to a waiting vehicle.
+    held = table["time_s"][searched] - table["time_s"] > longest_occlusion_s
+    onward = np.where(held & (searched >= 0) & (onward < 0) & (_inverse(onward)[searched] < 0), searched, onward)
+    return _chains(tracklets, sightings, onward)
 
 
-def _costs(ends: _Ends, starts: _Ends, a: np.ndarray, b: np.ndarray, settings: ReduceSettings) -> np.ndarray:
-    gap_s = starts.times_s[b] - ends.times_s[a]
-    size = ((ends.sizes[a] + starts.sizes[b]) / 2)[:, None]
-    moved = (starts.places[b] - ends.places[a]) / size
-    before, after = ends.velocities[a] / size, starts.velocities[b] / size
-    # A short tracklet says little of its velocity.
-    trust_before, trust_after = (
-        np.minimum(d, 1)[:, None] ** 2 + 1e-3 for d in (ends.durations_s[a], starts.durations_s[b])
-    )
-    velocity = (trust_before * before + trust_after * after) / (trust_before + trust_after)
-    speed, long_s = np.hypot(*velocity.T), np.abs(gap_s)
-    doubt = 1 - np.maximum(trust_before, trust_after)[:, 0].clip(0, 1)
-    spread = SPREAD + long_s * (DRIFT + SWERVE * speed + doubt)
-    motion = (np.hypot(*(moved - velocity * gap_s[:, None]).T) / spread) ** 2 / 2 + 1.5 * np.log(spread / SPREAD)
-    turn = np.hypot(*(after - before).T) / (TURN + 0.25 * speed + 0.4 * long_s)
-    motion += np.minimum(trust_before, trust_after)[:, 0] * turn**2 / 2
-    # A glimpse is no evidence of where something was much later.
-    seen_s = np.sort([ends.durations_s[a], starts.durations_s[b]], axis=0)
-    motion[gap_s > np.minimum(0.45 + 5 * seen_s[0] + 0.1 * seen_s[1], settings.longest_occlusion_s)] = np.inf
-    waits = (
-        ends.waiting[a] & (ends.people[a] < 0.5) & (np.hypot(*after.T) < 3 * WAITING_SPEED) & (starts.travels[b] > 1.5)
-    )
-    motion[waits] = np.minimum(motion, 2.5 + (moved**2).sum(1) / 0.5 + gap_s / 180)[waits]
-    growth = np.log(starts.heights[b] / ends.heights[a]) / (0.15 + 0.1 * np.hypot(*moved.T))
-    costs = motion + np.minimum(growth**2 / 2, 5) + 2 * np.abs(ends.people[a] - starts.people[b])
-    near = np.flatnonzero(costs < 2 * NO_LINK)
-    a, b = a[near], b[near]
-    unlike = np.log(chi_square(ends.colours[a], starts.colours[b]).mean(1) / EVEN_COLOUR + 1e-3).clip(-1, 1.2)
-    costs[near] += COLOUR_WEIGHT * unlike / (1 + 0.5 / ends.views[a] + 0.5 / starts.views[b])
-    return costs
+def _run(sweep: _Sweep, onward: np.ndarray) -> None:
+    _make_tails(sweep, onward, BEHAVIOUR)
+    for keyframe in range(len(sweep.keyframes) - 1):
+        heads, tails, gains = _gains(sweep, keyframe, BEHAVIOUR, COSTS)
+        rows, columns = linear_sum_assignment(gains, maximize=True)
+        _commit(sweep, keyframe, heads, tails, gains, rows, columns, BEHAVIOUR)
+
+
+def _inverse(links: np.ndarray) -> np.ndarray:
+    inverse = np.full(len(links) + 1, -1)
+    inverse[links] = np.arange(len(links))
+    return inverse[:-1]
+
+
+def _turned(links: np.ndarray) -> np.ndarray:
+    """The same links for rows in the opposite order."""
+    return np.where(links >= 0, len(links) - 1 - links, -1)[::-1].copy()
+
+
+def _chains(tracklets: Sequence[Tracklet], sightings: Sightings, onward: np.ndarray) -> list[Tracklet]:
+    owners, seeds, following = sightings.tracklets.tolist(), sightings.seeds.tolist(), onward.tolist()
+    chains = []
+    for row in np.flatnonzero(_inverse(onward) < 0).tolist():
+        pieces, first = [], seeds[row]
+        while row >= 0:
+            after = following[row]
+            if after < 0 or (owners[after], seeds[after]) != (owners[row], seeds[row] + 1):
+                pieces.append(tracklets[owners[row]].piece(first, seeds[row] + 1))
+                first = seeds[after]
+            row = after
+        chains.append(Tracklet.chained(pieces))
+    return chains
+
+
+@kernel
+def _make_tails(sweep: _Sweep, onward: np.ndarray, behaviour: Behaviour) -> None:
+    for row in range(len(onward) - 1, -1, -1):
+        extend(sweep.table, sweep.looks, sweep.tails, sweep.tail_looks, onward[row], row, behaviour)
+
+
+@kernel
+def _commit(
+    sweep: _Sweep,
+    keyframe: int,
+    heads: np.ndarray,
+    tails: np.ndarray,
+    gains: np.ndarray,
+    rows: np.ndarray,
+    columns: np.ndarray,
+    behaviour: Behaviour,
+) -> None:
+    """Keep the links into this keyframe. Those that reach past it are decided again when their turn comes."""
+    first, stop = sweep.keyframes[keyframe], sweep.keyframes[keyframe + 1]
+    sweep.before[first:stop] = -1
+    for row, column in zip(rows, columns):
+        if gains[row, column] > 0 and tails[column] < stop:
+            sweep.before[tails[column]] = heads[row]
+            sweep.taken[heads[row]] = True
+    for row in range(first, stop):
+        extend(sweep.table, sweep.looks, sweep.heads, sweep.head_looks, sweep.before[row], row, behaviour)
+
+
+@kernel
+def _gains(
+    sweep: _Sweep, keyframe: int, behaviour: Behaviour, costs: Costs
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The heads and tails within reach of a cut before `keyframe`, and what joining each pair would gain, or 0."""
+    table, cut = sweep.table, sweep.keyframes[keyframe]
+    first = stop = cut
+    while first > 0 and abs(table[first - 1]["time_s"] - table[cut]["time_s"]) <= sweep.reach_s:
+        first -= 1
+    while stop < len(table) and abs(table[stop]["time_s"] - table[cut]["time_s"]) <= sweep.reach_s:
+        stop += 1
+    heads, tails = first + np.flatnonzero(~sweep.taken[first:cut]), cut + np.flatnonzero(sweep.before[cut:stop] < cut)
+    gains = np.zeros((len(heads), len(tails)))
+    for i, a in enumerate(heads):
+        head, last = sweep.heads[a], table[a]
+        head_leaves = _leaves(head, last)
+        for j, b in enumerate(tails):
+            tail, next_seen = sweep.tails[b], table[b]
+            gap_s, size = abs(next_seen["time_s"] - last["time_s"]), (last["size"] + next_seen["size"]) / 2
+            followed, skips = sweep.searched[a] == b, sweep.keyframe_of[b] > sweep.keyframe_of[a] + 1
+            if gap_s > sweep.reach_s:
+                break
+            cost = motion_cost(head, tail, gap_s, size, behaviour, np.inf if followed else GATE)
+            if cost == np.inf:
+                continue
+            tail_leaves = _leaves(tail, next_seen)
+            if (head_leaves or tail_leaves) and skips and gap_s > LONGEST_EXIT_S:
+                continue
+            gain = sweep.bonuses[a] if followed else -sweep.caution
+            gain += min(costs.leaving if head_leaves else costs.vanishing, head["evidence"])
+            gain += min(costs.leaving if tail_leaves else costs.vanishing, tail["evidence"])
+            gain -= cost + costs.any_link + costs.other_class * abs(head["person"] - tail["person"])
+            if gain > -behaviour.look_limit:
+                doubt = 1 / head["views"] + 1 / tail["views"]
+                gain -= look_cost(sweep.head_looks[a], sweep.tail_looks[b], doubt, sweep.alike, sweep.unlike, behaviour)
+                if gain > 0 and skips:
+                    gain -= costs.missed + _unseen_cost(sweep, a, b, costs)
+                gains[i, j] = max(gain, 0)
+    return heads, tails, gains
+
+
+@kernel
+def _leaves(history: np.void, seen: np.void) -> bool:
+    """Whether it is at the border, and not on its way in."""
+    for side in range(4):
+        if seen["border"][side] and history["velocity"][side % 2] * (1 if side >= 2 else -1) > 0.2 * seen["size"]:
+            return True
+    return False
+
+
+@kernel
+def _unseen_cost(sweep: _Sweep, a: int, b: int, costs: Costs) -> float:
+    """Of going straight from `a` to `b` undetected, from what was in the way on a few of the keyframes between."""
+    table, first = sweep.table, sweep.keyframe_of[a] + 1
+    skipped, gap_s = sweep.keyframe_of[b] - first, table[b]["time_s"] - table[a]["time_s"]
+    probes, exposed, box = min(skipped, _PROBES), 0.0, np.empty(4)
+    for probe in range(probes):
+        keyframe = first + (2 * probe + 1) * skipped // (2 * probes)
+        rows = range(sweep.keyframes[keyframe], sweep.keyframes[keyframe + 1])
+        share = (table[rows.start]["time_s"] - table[a]["time_s"]) / gap_s
+        for side in range(4):
+            box[side] = (1 - share) * table[a]["box"][side] + share * table[b]["box"][side]
+        covered = 0.0
+        for row in rows:
+            covered += shared_area(box, table[row]["box"])
+        exposed += max(1 - 2 * covered / max(shared_area(box, box), 1), 0) / probes
+    return abs(gap_s) * skipped / (skipped + 1) * (costs.unseen_behind + costs.unseen_in_the_open * exposed)

@@ -1,7 +1,7 @@
 """A tracklet is a cluster's mean: one box for each frame, and the detections that it rests on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
@@ -69,12 +69,10 @@ class Tracklet:
     """SEED, in time order."""
     colours: np.ndarray
     """Each seed's appearance."""
-    crowded: np.ndarray
-    """Whether each seed touched another road user."""
+    followed: np.ndarray
+    """Whether the search joined each seed to the next."""
     points: np.ndarray
     """POINT, in time order. They reach beyond the seeds as far as the searches went."""
-    settled: bool = False
-    """Whether its encounters have been dealt with."""
 
     @classmethod
     def of(cls, fragments: Sequence[Fragment], source_size: Size) -> Self:
@@ -82,7 +80,7 @@ class Tracklet:
         order = np.argsort(seeds["time_us"], kind="stable")
         colours = np.concatenate([fragment.colours for fragment in fragments])
         points = mean_points(np.concatenate([fragment.points for fragment in fragments]))
-        return cls(source_size, seeds[order], colours[order], np.zeros(len(seeds), bool), points)
+        return cls(source_size, seeds[order], colours[order], np.arange(len(seeds)) < len(seeds) - 1, points)
 
     @cached_property
     def start_us(self) -> int:
@@ -95,33 +93,31 @@ class Tracklet:
     @property
     def detected(self) -> np.ndarray:
         """Its points from the first seed to the last."""
-        return self.around_seeds(0)
-
-    def around_seeds(self, margin_us: int) -> np.ndarray:
-        first, stop = np.searchsorted(self.points["time_us"], [self.start_us - margin_us, self.end_us + margin_us + 1])
+        first, stop = np.searchsorted(self.points["time_us"], [self.start_us, self.end_us + 1])
         return self.points[first:stop]
 
-    def piece(self, first: int, stop: int, crowded: bool) -> "Tracklet":
+    def piece(self, first: int, stop: int) -> "Tracklet":
         """Some of its seeds, with the points between them and any that lie beyond all seeds on that side."""
-        times_us, seeds = self.points["time_us"], self.seeds[first:stop]
+        times_us, seeds, followed = self.points["time_us"], self.seeds[first:stop], self.followed[first:stop].copy()
         since = np.searchsorted(times_us, seeds["time_us"][0]) if first else 0
         until = np.searchsorted(times_us, seeds["time_us"][-1] + 1) if stop < len(self.seeds) else len(times_us)
-        flags = np.full(len(seeds), crowded)
-        return Tracklet(self.source_size, seeds, self.colours[first:stop], flags, self.points[since:until], True)
+        followed[-1] = False
+        return Tracklet(self.source_size, seeds, self.colours[first:stop], followed, self.points[since:until])
 
-    def joined(self, other: Self) -> Self:
-        """Both as one. Searches that ran into a gap between them disagreed, so gaps are left to interpolation."""
-        first, last = min(self, other, key=lambda t: t.start_us), max(self, other, key=lambda t: t.end_us)
+    @staticmethod
+    def chained(pieces: Sequence["Tracklet"]) -> "Tracklet":
+        """Pieces that follow each other, as one. Searches into the gaps disagreed, so those are left to interpolation."""
+        first, last = pieces[0], pieces[-1]
+        if first is last:
+            return first
         lead_in = first.points[first.points["time_us"] < first.start_us]
         lead_out = last.points[last.points["time_us"] > last.end_us]
-        seeds = np.concatenate([self.seeds, other.seeds])
-        order = np.argsort(seeds["time_us"], kind="stable")
-        return replace(
-            self,
-            seeds=seeds[order],
-            colours=np.concatenate([self.colours, other.colours])[order],
-            crowded=np.concatenate([self.crowded, other.crowded])[order],
-            points=mean_points(np.concatenate([lead_in, self.detected, other.detected, lead_out])),
+        return Tracklet(
+            first.source_size,
+            np.concatenate([piece.seeds for piece in pieces]),
+            np.concatenate([piece.colours for piece in pieces]),
+            np.concatenate([piece.followed for piece in pieces]),
+            np.concatenate([lead_in, *(piece.detected for piece in pieces), lead_out]),
         )
 
 

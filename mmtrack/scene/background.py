@@ -7,6 +7,7 @@ from mmtrack.errors import InputError
 from mmtrack.frames import Size
 from mmtrack.records import TILE_PX
 from mmtrack.scene.steadying import STILL, Steadier
+from mmtrack.scene.uncovering import uncovered
 
 STANDARD_BRIGHTNESS = 165
 """Of the background's 90th percentile. Every scene is brought to it, so that one set of thresholds suits all."""
@@ -41,7 +42,8 @@ def estimate_background(samples: list[np.ndarray]) -> np.ndarray:
     _refuse_moving_camera(stack, background, motions)
     gain = float(np.clip(STANDARD_BRIGHTNESS / max(np.percentile(background[::4, ::4, :3], 90), 1), 0.8, LARGEST_GAIN))
     # A low quantile, since traffic may cover a pixel in nearly half of the samples.
-    unrest = quantile(np.stack([_brightest(cv2.absdiff(sample, background)) for sample in stack]), 0.4)
+    unrest = quantile(np.stack([_flicker(sample, background) for sample in stack[:: 1 + len(stack) // 16]]), 0.4)
+    background = uncovered(background, stack, gain)
     background[..., 3] = cv2.medianBlur(unrest, 5)
     return exposed(background, np.full(3, gain), gain)
 
@@ -70,8 +72,11 @@ def exposed(image: np.ndarray, gains: np.ndarray, fourth: float = 1.0) -> np.nda
     return cv2.transform(image, np.diag([*gains, fourth]))
 
 
-def _brightest(image: np.ndarray) -> np.ndarray:
-    blue, green, red, _ = cv2.split(image)
+def _flicker(sample: np.ndarray, background: np.ndarray) -> np.ndarray:
+    """How much each pixel differs, leaving out the smooth changes that passing lights make."""
+    change = cv2.addWeighted(sample, 0.5, background, -0.5, 128)
+    halves = cv2.absdiff(change, cv2.blur(change, (9, 9)))
+    blue, green, red, _ = cv2.split(cv2.add(halves, halves))
     return cv2.max(cv2.max(blue, green), red)
 
 

@@ -29,6 +29,8 @@ class Sight:
 
     pixels: np.ndarray
     """(height, width, 4): steadied BGR at the standard brightness, and foreground strength."""
+    raw: np.ndarray
+    """Steadied BGRA before `gains`, in which a pool of light isn't clipped."""
     counts: np.ndarray
     """Foreground pixels in each tile."""
     shift: np.ndarray
@@ -62,7 +64,7 @@ class Foreground:
             self._gains = exposure_gains(image, self.background)
         pixels = np.empty_like(image)
         counts = _compare(_words(image), _words(self.background), self._gains.astype(np.float32), _words(pixels))
-        sight = Sight(pixels, counts, self._motion[:2], self._gains, self._view(image, counts))
+        sight = Sight(pixels, image, counts, self._motion[:2], self._gains, self._view(image, counts))
         if sight.view == View.OK and abs(time_us - self._followed_us) >= FOLLOW_EVERY_US:
             self._followed_us = time_us
             _follow(_words(self.background), _words(pixels), cv2.dilate(sight.busy.view(np.uint8), None))

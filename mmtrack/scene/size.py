@@ -23,13 +23,15 @@ class SizePlane:
     offset_px: float
     spread: float
     """How far single objects stray from the plane, as a share of their height."""
+    aspect: float = 0.39
+    """Their usual width over their height; by default a person's."""
 
     def height_px(self, foot: np.ndarray) -> np.ndarray:
         return np.maximum(self.per_x * foot[..., 0] + self.per_y * foot[..., 1] + self.offset_px, SMALLEST_HEIGHT_PX)
 
     def scaled(self, x: float, y: float) -> "SizePlane":
         """The same plane for an image stretched by `x` and `y`."""
-        return SizePlane(self.per_x * y / x, self.per_y, self.offset_px * y, self.spread)
+        return SizePlane(self.per_x * y / x, self.per_y, self.offset_px * y, self.spread, self.aspect * x / y)
 
     @classmethod
     def fitted(cls, boxes: np.ndarray) -> Self | None:
@@ -38,7 +40,7 @@ class SizePlane:
 
         if len(boxes) < FEWEST_EXAMPLES:
             return None
-        rows, heights = feet(boxes)[:, 1].astype(float), sides(boxes)[:, 1].astype(float)
+        rows, (widths, heights) = feet(boxes)[:, 1].astype(float), sides(boxes).T.astype(float)
         row, height = np.median(rows), np.median(heights)
         # The penalty keeps the slope near zero when all examples stand in one row.
         fit = HuberRegressor(alpha=1.0, epsilon=1.1, max_iter=1000, tol=1e-3)
@@ -46,7 +48,7 @@ class SizePlane:
         slope = max(float(fit.coef_[0]), 0.0)
         offset = float(np.median(heights - slope * rows))
         errors = heights / np.maximum(slope * rows + offset, SMALLEST_HEIGHT_PX) - 1
-        return cls(0.0, slope, offset, 1.48 * float(np.median(np.abs(errors))))
+        return cls(0.0, slope, offset, 1.48 * float(np.median(np.abs(errors))), float(np.median(widths / heights)))
 
     @classmethod
     def from_calibration(cls, calibration: "Calibration", source_size: Size) -> Self:

@@ -6,17 +6,15 @@ import numpy as np
 
 from mmtrack.linking.clustering import Clustering
 from mmtrack.linking.doubles import without_doubles
-from mmtrack.linking.encounters import cut_at_encounters, filled_in
 from mmtrack.linking.finishing import confidence_of, finished, is_road_user
-from mmtrack.linking.occlusion import links
+from mmtrack.linking.occlusion import relinked
 from mmtrack.linking.tracklets import Batch, Tracklet
+from mmtrack.linking.waits import joined_through_waits
 from mmtrack.records import Track, Trajectories
 from mmtrack.settings import ReduceSettings, Settings
 
 WINDOW_US = 300_000_000
 """How much footage gathers between two rounds of linking."""
-LENIENCIES = (0.0, 0.5, 1.0)
-"""Sure links are made first: the longer tracklets that they give know their velocity and colour better."""
 _NEVER_US = 2**62
 
 
@@ -57,16 +55,8 @@ def _settle(
         gaps_us = unfinished_us - tracklet.end_us
         return not ((gaps_us > -1e6) & (gaps_us <= reach_us)).any()
 
-    def linked(tracklets: list[Tracklet], leniency: float) -> list[Tracklet]:
-        onward = links(tracklets, settings, leniency)
-        return _joined(tracklets, {a: b for a, b in onward.items() if ripe(tracklets[a])})
-
     if settings.link:
-        sure, unsure = cut_at_encounters(pool)
-        for leniency in LENIENCIES:
-            sure = linked(sure, leniency)
-        sure, unsure = filled_in(sure, unsure)
-        pool = linked(sure + unsure, 1.0)
+        pool = joined_through_waits(relinked(pool, settings.longest_occlusion_s), settings.longest_wait_s)
     waiting = [tracklet for tracklet in pool if not ripe(tracklet)]
     real = [tracklet for tracklet in pool if is_road_user(tracklet, settings)]
     done = [tracklet for tracklet in (without_doubles(real) if settings.link else real) if ripe(tracklet)]
@@ -74,14 +64,3 @@ def _settle(
     if settings.rank_by_members:
         done.sort(key=lambda tracklet: -confidence_of(tracklet, settings))
     return done, waiting
-
-
-def _joined(tracklets: list[Tracklet], onward: dict[int, int]) -> list[Tracklet]:
-    chains = []
-    for i in sorted(set(range(len(tracklets))) - set(onward.values())):
-        chain = tracklets[i]
-        while i in onward:
-            i = onward[i]
-            chain = chain.joined(tracklets[i])
-        chains.append(chain)
-    return chains

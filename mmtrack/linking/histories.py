@@ -1,0 +1,172 @@
+"""What a chain of detections says of a road user at its end, and how well two such ends fit together.
+
+A history runs either way in time. It holds a constant-velocity Kalman filter for each of centre x, centre y, log width
+and log height, and a fading mean of its looks. Lengths are in sizes (the square root of a box's area), and costs are
+negative log likelihood ratios.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mmtrack.kernels import kernel
+
+SIGHTING = np.dtype(
+    [
+        ("time_s", "f8"),
+        ("box", "f8", 4),
+        ("place", "f8", 4),  # centre x, centre y, log width, log height
+        ("noise", "f8", 4),  # variances of those
+        ("size", "f8"),
+        ("person", "f8"),
+        ("clarity", "f8"),  # what its look is worth, from 0 to 1
+        ("evidence", "f8"),  # that it is of something real
+        ("border", "u1", 4),  # whether each side touches the image's
+    ]
+)
+HISTORY = np.dtype(
+    [
+        ("place", "f8", 4),
+        ("velocity", "f8", 4),  # along the way that it runs
+        ("place_variance", "f8", 4),
+        ("covariance", "f8", 4),
+        ("velocity_variance", "f8", 4),
+        ("views", "f8"),
+        ("evidence", "f8"),
+        ("person", "f8"),
+    ]
+)
+
+
+class Behaviour(NamedTuple):
+    """How road users move and look. Pairs are for people and for all others."""
+
+    speed: tuple[float, float] = (1.5, 4.0)
+    """The spread of speeds, in sizes a second."""
+    swerve: tuple[float, float] = (0.4, 0.6)
+    """By how much a velocity wanders in a second."""
+    upright: tuple[float, float] = (0.6, 1.0)
+    """Both of those along y, as a share of what they are along x."""
+    growth: tuple[float, float] = (0.15, 0.5)
+    """The spread of the rate at which a side's logarithm changes."""
+    growth_swerve: tuple[float, float] = (0.06, 0.2)
+    turning: float = 0.25
+    """What a velocity wanders besides, as a share of itself."""
+    surprise: float = 8.0
+    """Misfits cost less than a Gaussian's beyond this many variances."""
+    memory_s: float = 4.0
+    """How fast looks fade."""
+    look_drift: float = 0.25
+    """How far apart the mean looks of one road user stay, as a share of how far two single views are."""
+    look_dimensions: float = 6.0
+    look_limit: float = 6.0
+
+
+@kernel
+def _spreads(behaviour: Behaviour, person: float, size: float, axis: int) -> tuple[float, float]:
+    """The variance of velocities along an axis, and what it gains in a second."""
+    kind = 0 if person > 0.5 else 1
+    if axis >= 2:
+        return behaviour.growth[kind] ** 2, behaviour.growth_swerve[kind] ** 2
+    unit = size * (behaviour.upright[kind] if axis else 1.0)
+    return (behaviour.speed[kind] * unit) ** 2, (behaviour.swerve[kind] * unit) ** 2
+
+
+@kernel
+def _predicted(history: np.void, axis: int, gap_s: float, wander: float) -> tuple[float, float, float, float]:
+    """Place, its variance, the covariance and the velocity's variance, `gap_s` on."""
+    across, along = history["covariance"][axis], history["velocity_variance"][axis]
+    return (
+        history["place"][axis] + gap_s * history["velocity"][axis],
+        history["place_variance"][axis] + gap_s * (2 * across + gap_s * (along + gap_s * wander / 3)),
+        across + gap_s * (along + gap_s * wander / 2),
+        along + gap_s * wander,
+    )
+
+
+@kernel
+def _wander(behaviour: Behaviour, history: np.void, size: float, axis: int) -> float:
+    velocity = history["velocity"]
+    squared_speed = velocity[axis] ** 2 + 0.3 * velocity[axis ^ 1] ** 2
+    return _spreads(behaviour, history["person"], size, axis)[1] + behaviour.turning**2 * squared_speed
+
+
+@kernel
+def extend(
+    sightings: np.ndarray,
+    looks: np.ndarray,
+    histories: np.ndarray,
+    mean_looks: np.ndarray,
+    before: int,
+    row: int,
+    behaviour: Behaviour,
+) -> None:
+    """Make the history of sighting `row` from that of the one `before` it, or from nothing if that is -1."""
+    seen, new = sightings[row], histories[row]
+    if before < 0:
+        for axis in range(4):
+            new["place"][axis], new["place_variance"][axis] = seen["place"][axis], seen["noise"][axis]
+            new["velocity"][axis] = new["covariance"][axis] = 0
+            new["velocity_variance"][axis] = _spreads(behaviour, seen["person"], seen["size"], axis)[0]
+        new["views"], new["evidence"], new["person"] = seen["clarity"], seen["evidence"], seen["person"]
+        mean_looks[row] = looks[row]
+        return
+    old, gap_s = histories[before], abs(seen["time_s"] - sightings[before]["time_s"])
+    for axis in range(4):
+        place, variance, across, along = _predicted(old, axis, gap_s, _wander(behaviour, old, seen["size"], axis))
+        miss, noise = seen["place"][axis] - place, seen["noise"][axis]
+        # A sudden jump is a box that gained or lost a part: it moves the place, and says little of the velocity.
+        variance += max(miss**2 / behaviour.surprise - variance - noise, 0)
+        total = variance + noise
+        new["place"][axis] = place + miss * variance / total
+        new["velocity"][axis] = old["velocity"][axis] + miss * across / total
+        new["place_variance"][axis], new["covariance"][axis] = variance * noise / total, across * noise / total
+        new["velocity_variance"][axis] = along - across**2 / total
+    # Looks fade as better ones come, not while a road user is hidden.
+    new["views"] = old["views"] * np.exp(-min(gap_s, 0.5) * seen["clarity"] / behaviour.memory_s) + seen["clarity"]
+    share = np.float32(seen["clarity"] / new["views"])
+    for i in range(looks.shape[1]):
+        mean_looks[row, i] = mean_looks[before, i] + share * (looks[row, i] - mean_looks[before, i])
+    new["evidence"] = old["evidence"] + seen["evidence"]
+    new["person"] = old["person"] + max(share, 0.15) * (seen["person"] - old["person"])
+
+
+@kernel
+def motion_cost(head: np.void, tail: np.void, gap_s: float, size: float, behaviour: Behaviour, limit: float) -> float:
+    """Of `tail`, which runs the other way, going on from `head`. Gives up with infinity once it must exceed `limit`."""
+    misfit, volume = 0.0, 1.0
+    for axis in range(4):
+        wander = (_wander(behaviour, head, size, axis) + _wander(behaviour, tail, size, axis)) / 2
+        place, variance, across, along = _predicted(head, axis, gap_s, wander)
+        miss, turn = tail["place"][axis] - place, -tail["velocity"][axis] - head["velocity"][axis]
+        variance += tail["place_variance"][axis]
+        if axis < 2 and miss**2 > limit * variance:
+            return np.inf
+        shared = head["velocity"][axis] + turn * along / (along + tail["velocity_variance"][axis])
+        across -= tail["covariance"][axis]
+        along += tail["velocity_variance"][axis]
+        determinant = variance * along - across**2
+        squared = (miss**2 * along - 2 * miss * turn * across + turn**2 * variance) / determinant
+        # Both ends assumed the usual spread of velocities, which one road user needs only once.
+        usual = _spreads(behaviour, (head["person"] + tail["person"]) / 2, size, axis)[0]
+        squared = max(squared - min(shared**2 / usual, squared), 0)
+        misfit += behaviour.surprise * np.log1p(squared / behaviour.surprise)
+        volume *= determinant / usual / (size**2 if axis < 2 else 1.0)
+    return (misfit + np.log(volume)) / 2
+
+
+@kernel
+def look_cost(
+    first: np.ndarray, second: np.ndarray, doubt: float, alike: float, unlike: float, behaviour: Behaviour
+) -> float:
+    """Of two mean looks being one road user's. `doubt` is the sum of one over their views.
+
+    `alike` and `unlike` are the usual squared distances between two views of one road user, and of two.
+    """
+    distance = np.float32(0)
+    for i in range(len(first)):
+        distance += (first[i] - second[i]) ** 2
+    same = alike * (behaviour.look_drift + doubt / 2)
+    other = same + unlike - alike
+    cost = behaviour.look_dimensions / 2 * (distance * (1 / same - 1 / other) - np.log(other / same))
+    return min(cost, behaviour.look_limit)

@@ -1,0 +1,63 @@
+"""A vehicle in a queue is no shape of its own. Join what was followed to a stop to what later moves off from there."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from mmtrack.boxes import areas, centres, iou
+from mmtrack.linking.finishing import label_of
+from mmtrack.linking.tracklets import Tracklet
+from mmtrack.records import PERSON
+
+REST_US = 1_500_000
+RESTING_TRAVEL = 0.1
+"""In sizes: the most that a vehicle at rest moves in REST_US."""
+LEAST_TRAVEL = 1.0
+LEAST_OVERLAP = 0.35
+LEAST_MATCH = 0.4
+
+
+def joined_through_waits(tracklets: Sequence[Tracklet], longest_wait_s: float) -> list[Tracklet]:
+    stops, starts = _rests(tracklets, 1), _rests(tracklets, -1)
+    if not stops or not starts:
+        return list(tracklets)
+    arriving, leaving = list(stops), list(starts)
+    gaps_us = np.array([tracklets[i].start_us for i in leaving]) - [[tracklets[i].end_us] for i in arriving]
+    overlaps = iou(np.array([[stops[i]["box"]] for i in arriving]), np.array([starts[i]["box"] for i in leaving]))
+    possible = (gaps_us > 0) & (gaps_us <= 1e6 * longest_wait_s) & (overlaps > LEAST_OVERLAP)
+    # The same place is taken again at each red light: the first to leave it is the one that stopped there.
+    gains = possible * (1 + overlaps - gaps_us / (1e6 * longest_wait_s + 1))
+    onward = {arriving[a]: leaving[b] for a, b in zip(*linear_sum_assignment(gains, maximize=True)) if possible[a, b]}
+    chains = []
+    for i in sorted(set(range(len(tracklets))) - set(onward.values())):
+        chain = tracklets[i]
+        while i in onward:
+            stopped_us, i = stops[i]["time_us"], onward[i]
+            before, after = chain.points, tracklets[i].points
+            before = before[before["time_us"] <= min(stopped_us, tracklets[i].start_us - 1)]
+            after = after[after["time_us"] >= max(starts[i]["time_us"], before["time_us"][-1] + 1)]
+            chain = replace(Tracklet.chained([chain, tracklets[i]]), points=np.concatenate([before, after]))
+        chains.append(chain)
+    return chains
+
+
+def _rests(tracklets: Sequence[Tracklet], way: int) -> dict[int, np.void]:
+    """The point at which each vehicle that has travelled is first at rest after its last detection (`way` 1), or is
+    last at rest before its first (-1)."""
+    rests = {}
+    for i, tracklet in enumerate(tracklets):
+        points = tracklet.points[::way]
+        times_us, middles = way * points["time_us"], centres(points["box"])
+        if times_us[-1] - times_us[0] < REST_US or label_of(tracklet) == PERSON:
+            continue
+        sizes, earlier = np.sqrt(areas(points["box"])), np.searchsorted(times_us, times_us - REST_US, "right") - 1
+        beyond = times_us >= way * (tracklet.end_us if way > 0 else tracklet.start_us)
+        resting = (np.abs(middles - middles[earlier]).max(1) < RESTING_TRAVEL * sizes) & (earlier >= 0)
+        resting &= (
+            beyond & (points["match"] > LEAST_MATCH) & (np.abs(middles - middles[0]).max(1) > LEAST_TRAVEL * sizes)
+        )
+        if resting.any():
+            rests[i] = points[resting.argmax()]
+    return rests
