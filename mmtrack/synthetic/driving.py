@@ -12,6 +12,7 @@ from mmtrack.synthetic.solids import Vehicle
 STEP_S = 0.25
 ACCELERATION, BRAKING = 2.0, 2.5
 """In metres a second, each second."""
+GAP_M, HEADWAY_S = 2.0, 1.0
 BEND_MPS, BEND_M = 5.5, 16
 
 
@@ -27,8 +28,6 @@ class Lane:
     """Vehicles join it in order of time. Their routes are one as far as the signal."""
 
     signal: Signal | None = None
-    gap_m: float = 2.0
-    headway_s: float = 1.0
     last: Actor | None = None
 
     def drive(self, vehicle: Vehicle, route: Route, start_s: float, cruise_mps: float, bends: bool = False) -> Actor:
@@ -55,8 +54,8 @@ class Lane:
         """For each step, the place by which a driver must be able to stop."""
         if self.last:
             assert isinstance(self.last.body, Vehicle)
-            times_s = np.arange(start_s, self.last.times_s[-1], STEP_S) - self.headway_s
-            places_m = self.last.travelled_m(times_s) - self.last.body.size_m[0] / 2 - half_m - self.gap_m
+            times_s = np.arange(start_s, self.last.times_s[-1], STEP_S) - HEADWAY_S
+            places_m = self.last.travelled_m(times_s) - self.last.body.size_m[0] / 2 - half_m - GAP_M
             yield from (places_m + self.last.speed_mps(times_s) ** 2 / (2 * BRAKING)).tolist()
         while True:
             yield math.inf

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import product
+from itertools import cycle, product
 from typing import Literal
 
 import numpy as np
@@ -25,6 +25,9 @@ LANE_M = 3.5
 FAR_M = 300
 ROAD_ENDS_M, COUNT_LINE_M, ROAD_STOP_M = (-5.0, 95.0), 24.0, 31.0
 RED_STOP_S = 8.5
+PAIR_S = 5.0
+# Overtaking, passing and tailgating. For each vehicle: metres east, speed northward, and metres behind the other.
+PAIRS = (((1.4, 7, 0), (4.0, 13, 0)), ((-1.0, -9, 0), (1.4, 10, 0)), ((-1.75, -8, 0), (-1.75, -8, 6.2)))
 BAYS_M: dict[Parking, float] = {"throughout": 19, "arrives": 29, "leaves": 38}
 ARMS = ("south", "east", "north", "west")
 ARM_M, JUNCTION_STOP_M, CLEARING_S = 75.0, 8.0, 4.0
@@ -43,25 +46,15 @@ def road(
 ) -> SyntheticScene:
     """Cars, vans, trucks and buses, `per_minute` in both directions together. The line is `road`.
 
-    `touching`: they come in pairs, so close that they overlap in the picture.
+    `touching`: they come in pairs, which overtake, pass or tailgate, so that they touch near the line and part again.
     `wait_s`: an oncoming car stands this long at a red light before the line, from about 9 s; others queue behind it.
     `parked`: a car at the kerb for each word. One `arrives` by a third of the time; one `leaves` at half of it.
     """
     camera = Camera.aimed(size, (-7.5, 0, 10), (0.5, 25), 1.15)
-    up = Route(np.array([(LANE_M / 2, ROAD_ENDS_M[0]), (LANE_M / 2, ROAD_ENDS_M[1])]))
-    down = Route(up.points[::-1] * (-1, 1))
-    red = Signal(ROAD_ENDS_M[1] - ROAD_STOP_M, lambda time_s: time_s >= RED_STOP_S + wait_s)
-    actors = [_parker(kind, duration_s, seed) for kind in parked]
-    for number, route in enumerate((up, down)):
-        rng = np.random.default_rng((seed, number))
-        signal = red if wait_s and route is down else None
-        lane = Lane(signal, gap_m=1, headway_s=0.05) if touching else Lane(signal)
-        if signal:
-            actors.append(lane.drive(Vehicle.random(rng, "car"), route, 0.0, 10))
-        for time_s in _arrivals(rng, per_minute / (4 if touching else 2), 0 if signal else -8, duration_s):
-            cruise_mps = rng.uniform(9, 15)
-            for delay_s in (0, 0.25) if touching else (0,):
-                actors.append(lane.drive(Vehicle.random(rng), route, time_s + delay_s, cruise_mps + 8 * delay_s))
+    if touching and wait_s:
+        raise ValueError("pairs that touch don't stop at a red light; ask for one or the other")
+    traffic = _pairs(duration_s, per_minute, seed) if touching else _lanes(duration_s, per_minute, wait_s, seed)
+    actors = [*(_parker(kind, duration_s, seed) for kind in parked), *traffic]
     row = drawn(camera, [(0, COUNT_LINE_M)])[0][1]
     left, right = (x for x, _ in drawn(camera, [(-7, COUNT_LINE_M + 2), (8, COUNT_LINE_M - 2)]))
     line = Line(name="road", points=((left, row), (right, row)))
@@ -96,6 +89,36 @@ def junction(
         zones.append(Zone(name=arm, points=drawn(camera, _turned(corners, number))))
     site = Layout(name="Generated junction", zone=tuple(zones), ground_point=ground_points(camera))
     return SyntheticScene("junction", camera, _crossroads(), _in_order(actors), site, duration_s, fps, seed)
+
+
+def _along(east_m: float, is_northbound: bool) -> Route:
+    return Route(np.array([(east_m, north) for north in ROAD_ENDS_M[:: 1 if is_northbound else -1]]))
+
+
+def _lanes(duration_s: float, per_minute: float, wait_s: float, seed: int) -> Iterator[Actor]:
+    red = Signal(ROAD_ENDS_M[1] - ROAD_STOP_M, lambda time_s: time_s >= RED_STOP_S + wait_s)
+    lanes = (_along(LANE_M / 2, True), Lane()), (_along(-LANE_M / 2, False), Lane(red if wait_s else None))
+    for number, (route, lane) in enumerate(lanes):
+        rng = np.random.default_rng((seed, number))
+        if lane.signal:
+            yield lane.drive(Vehicle.random(rng, "car"), route, 0.0, 10)
+        for time_s in _arrivals(rng, per_minute / 2, 0 if lane.signal else -8, duration_s):
+            cruise_mps = rng.uniform(9, 15)
+            yield lane.drive(Vehicle.random(rng), route, time_s, cruise_mps)
+
+
+def _pairs(duration_s: float, per_minute: float, seed: int) -> Iterator[Actor]:
+    """The one nearer the camera is a car, so that it never hides the other."""
+    rng = np.random.default_rng(seed)
+    meetings_s = np.arange(PAIR_S, duration_s, max(PAIR_S, 120 / per_minute)) if per_minute else ()
+    for meeting_s, pair in zip(meetings_s, cycle(PAIRS)):
+        for (east_m, northward_mps, behind_m), kind in zip(pair, ("car", str(rng.choice(("car", "van"))))):
+            route, offsets_s = _along(east_m, northward_mps > 0), np.arange(-12, 14, 0.25)
+            distances_m = abs(COUNT_LINE_M + 3 - route.points[0, 1]) + abs(northward_mps) * offsets_s
+            if behind_m:  # it closes up, and then drops back
+                distances_m -= behind_m + 10 * (1 - np.exp(-(np.maximum(np.abs(offsets_s + 0.5) - 0.5, 0) ** 2) / 2))
+            kept = (distances_m >= 0) & (distances_m <= route.length_m)
+            yield Actor(Vehicle.random(rng, kind), route, meeting_s + offsets_s[kept], distances_m[kept])
 
 
 def _arrivals(rng: np.random.Generator, per_minute: float, time_s: float, end_s: float) -> Iterator[float]:

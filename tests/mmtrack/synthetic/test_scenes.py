@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
-from mmtrack.boxes import around, centres, feet, iou, sides
+from mmtrack.boxes import around, centres, feet, inside, iou, sides
 from mmtrack.geometry.paths import contains
 from mmtrack.synthetic import crowd, empty_road, junction, road, walkers
 from mmtrack.video import index_video
@@ -47,7 +47,9 @@ def test_true_boxes_fit_what_is_drawn(make, conditions):
         assert iou(np.array([left, top, left + width, top + height]), track.boxes[row]) > 0.75
 
 
-@pytest.mark.parametrize("scene", [walkers(60), road(60), road(60, (320, 240), wait_s=30), junction(90)], ids=range(4))
+@pytest.mark.parametrize(
+    "scene", [walkers(60), road(60), road(40, touching=True), road(60, (320, 240), wait_s=30), junction(90)]
+)
 def test_nobody_appears_or_vanishes_within_the_picture(scene):
     for track in scene.tracks().values():
         for end in (0, -1):
@@ -70,9 +72,21 @@ def test_the_stock_people_detector_finds_the_walkers():
     assert np.mean(found) >= 0.75
 
 
-@pytest.mark.parametrize("scene", [walkers(), road(touching=True)], ids=["walkers", "touching"])
-def test_road_users_overlap_in_the_picture(scene):
-    labels = scene.labels()
+def test_vehicles_that_touch_are_never_hidden_and_are_each_seen_alone():
+    labels = road(19, touching=True).labels()
+    hidden = np.zeros(len(labels))
+    for rows in labels.rows_by_frame().values():
+        hidden[rows] = (inside(labels.boxes[rows, None], labels.boxes[rows]) - np.eye(len(rows))).max(axis=1)
+    near_line = np.abs(labels.boxes[:, 3] - 190) < 60
+    tracks = labels.rows_by_track()
+    assert len(tracks) == 6
+    for rows in tracks.values():
+        assert 0.1 < hidden[rows[near_line[rows]]].max() < 0.8
+        assert (hidden[rows] < 0.01).sum() >= 10
+
+
+def test_walkers_pass_in_front_of_each_other():
+    labels = walkers().labels()
     overlaps = (iou(labels.boxes[rows, None], labels.boxes[rows]) for rows in labels.rows_by_frame().values())
     assert sum(np.triu(overlap, 1).max() > 0.15 for overlap in overlaps) >= 5
 
