@@ -111,15 +111,15 @@ class Layout(Part, frozen=True):
     version: Literal[1] = 1
     name: Name | None = None
     timezone: str | None = None
-    interval_minutes: int = Field(15, ge=1)
+    interval_minutes: int = Field(default=15, ge=1)
     calibration: str | None = None
     """A calibration file, relative to the site file."""
     region: Polygon | None = None
-    lines: tuple[Line, ...] = Field((), alias="line")
-    zones: tuple[Zone, ...] = Field((), alias="zone", max_length=MOST_ZONES)
-    movements: tuple[Movement, ...] = Field((), alias="movement")
-    ignored: tuple[Area, ...] = Field((), alias="ignore")
-    ground_points: tuple[GroundPoint, ...] = Field((), alias="ground_point")
+    lines: tuple[Line, ...] = Field(default=(), alias="line")
+    zones: tuple[Zone, ...] = Field(default=(), alias="zone", max_length=MOST_ZONES)
+    movements: tuple[Movement, ...] = Field(default=(), alias="movement")
+    ignored: tuple[Area, ...] = Field(default=(), alias="ignore")
+    ground_points: tuple[GroundPoint, ...] = Field(default=(), alias="ground_point")
 
     @field_validator("interval_minutes")
     @classmethod
