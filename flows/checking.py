@@ -74,13 +74,17 @@ def check_workers(executor: Executor, sources: Sequence[Source], recipe: Recipe)
     needed = [source.location for source in sources]
     needed += [recipe.model] if recipe.model and "://" not in recipe.model else []
     needed += [f"{recipe.out}/{MARKER}"] if recipe.may_write else []
+    check_workers_see(executor, needed, "--out")
+
+
+def check_workers_see(executor: Executor, needed: Sequence[str], option: str) -> None:
     for worker, versions in executor.on_every_worker(_versions).items():
         for name, here in _versions().items():
             if versions.get(name) != here:
                 raise InputError(f"worker {worker} runs {name} {versions.get(name)}, but this is {here}")
     for worker, unseen in executor.on_every_worker(partial(_first_unseen, needed)).items():
         if unseen:
-            raise InputError(f"worker {worker} can't see {unseen}; footage and --out need a shared disk or S3")
+            raise InputError(f"worker {worker} can't see {unseen}; footage and {option} need a shared disk or S3")
 
 
 def plan_footage(
