@@ -45,10 +45,13 @@ def visible_pieces(labels: Labels, size: Size, times_us: np.ndarray, numbers: np
 
     `times_us` has every source frame's time. `numbers` are the source frames of the clip that the pieces refer to.
     """
+    picture = np.array([0, 0, *size])
     usable = (
         (labels.scores != 0)
         & (covered_shares(labels) <= MOST_HIDDEN)
-        & (inside(labels.boxes, np.array([0, 0, *size])) >= LEAST_IN_PICTURE)
+        & (inside(labels.boxes, picture) >= LEAST_IN_PICTURE)
+        # A box that ends right at the border was probably cut there, and its centre is not its object's.
+        & (np.abs(labels.boxes - picture).min(1) >= 0.5)
         & (sides(labels.boxes).min(1) >= SMALLEST_SIDE_PX)
     )
     pieces, clip_times = [], times_us[numbers]

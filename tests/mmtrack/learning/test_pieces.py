@@ -19,7 +19,7 @@ def spans(pieces):
 
 
 def test_a_track_is_cut_while_a_nearer_one_hides_it():
-    assert spans(pieces_of((1, range(60), 0, 2, 50), (2, range(60), 60, 0, 51))) == [
+    assert spans(pieces_of((1, range(60), 10, 2, 50), (2, range(60), 70, 0, 51))) == [
         (1, 0, 25),
         (1, 35, 59),
         (2, 0, 59),
@@ -27,17 +27,23 @@ def test_a_track_is_cut_while_a_nearer_one_hides_it():
 
 
 def test_a_track_ends_where_it_leaves_the_picture():
-    assert spans(pieces_of((1, range(60), 240, 4, 50))) == [(1, 0, 10)]
+    assert spans(pieces_of((1, range(60), 241, 4, 50))) == [(1, 0, 10)]
+
+
+def test_boxes_that_were_cut_at_the_border_are_left_out():
+    boxes = np.array([(max(4 * n - 20, 0), 50, 4 * n + 10, 90) for n in range(20)])
+    labels = Labels.of(EVERY[:20], np.ones(20), boxes)
+    assert spans(visible_pieces(labels, (300, 200), TIMES_US, EVERY)) == [(1, 6, 19)]
 
 
 def test_short_gaps_in_the_labels_are_bridged_and_long_ones_cut():
-    pieces = pieces_of((1, [0, 4, 8, 12, 40, 44, 48], 0, 2, 50), numbers=EVERY[::2])
+    pieces = pieces_of((1, [0, 4, 8, 12, 40, 44, 48], 10, 2, 50), numbers=EVERY[::2])
     assert spans(pieces) == [(1, 0, 6), (1, 20, 24)]
-    np.testing.assert_allclose(pieces[0].boxes[:, 0], np.arange(0, 25, 4))
+    np.testing.assert_allclose(pieces[0].boxes[:, 0], np.arange(10, 35, 4))
 
 
 def test_examples_share_out_a_piece_and_alternate_in_direction():
-    pieces = pieces_of((1, range(60), 0, 2, 50))
+    pieces = pieces_of((1, range(60), 10, 2, 50))
     assert spans(examples(pieces, TIMES_US, 2)) == [(1, 0, 19), (1, 39, 20), (1, 40, 59)]
     assert spans(examples(pieces, TIMES_US, None)) == [(1, 0, 59)]
 
