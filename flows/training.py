@@ -9,8 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
+from flows.checking import check_workers_see
 from flows.executors import run_flow
-from flows.executors.interface import Executor, Placement
+from flows.executors.interface import Executor, Placement, WorkerLost
 from flows.training_examples import (
     Examples,
     ShardSummary,
@@ -20,6 +21,7 @@ from flows.training_examples import (
     plan_examples,
 )
 from flows.training_footage import LabelledVideo, cache_excerpt, digest
+from mmtrack.errors import InputError
 from mmtrack.learning.document import Source, Training, WeightsDocument
 from mmtrack.learning.inference import Scorer, feature_scales
 from mmtrack.learning.plot import plot_training
@@ -31,8 +33,10 @@ from mmtrack.search.weights import Weights
 from mmtrack.settings import Settings
 from storage.folder import Folder, Place
 from storage.formats.weights import write_weights
-from storage.records import DamagedRecord, RecordStore
+from storage.lock import sole_writer
+from storage.records import METADATA, DamagedRecord, RecordStore
 
+GROUPS = ("blocks", "lattices", "courses")
 Say = Callable[[str], None]
 
 
@@ -59,16 +63,26 @@ class SavedCourse:
     losses: np.ndarray = array("cut")
 
 
-def train_weights(job: TrainingJob, placement: Placement, say: Say) -> WeightsDocument:
+def train_weights(job: TrainingJob, placement: Placement, say: Say = lambda line: None) -> WeightsDocument:
     videos = [LabelledVideo.read(path) for path in job.sequences]
     examples = plan_examples(videos, job.settings, job.training.lattice)
-    return run_flow("train", partial(_train, job, videos, examples, say), placement)
+    cache = Folder.at(job.cache)
+    if {name for name in cache.names() if not name.startswith(".")} - {METADATA, *GROUPS}:
+        raise InputError(f"{cache}: holds other files; give a new or empty folder as --cache")
+    RecordStore(cache).create(*GROUPS)
+    try:
+        with sole_writer(cache):
+            body = partial(_train, job, videos, examples, say)
+            return run_flow("train", body, placement, modules=["flows.training_examples"])
+    except (WorkerLost, DamagedRecord) as error:
+        raise OSError(f"training stopped: {error}; finished work is kept, so run it again") from error
 
 
 def _train(
     job: TrainingJob, videos: list[LabelledVideo], examples: Examples, say: Say, executor: Executor
 ) -> WeightsDocument:
     store, learner = RecordStore(job.cache), job.training.learner
+    check_workers_see(executor, [*(str(video.footage) for video in videos), f"{store.folder}/{METADATA}"], "--cache")
     summaries = _cache_maps(executor, store, examples, job, say)
     variances = np.sum([each.variance_sums for each in summaries], axis=0) / sum(each.steps for each in summaries)
     scorer = Scorer(learner, job.settings.track, feature_scales(variances, learner.cues))
@@ -90,7 +104,6 @@ def _train(
 def _cache_maps(
     executor: Executor, store: RecordStore, examples: Examples, job: TrainingJob, say: Say
 ) -> list[ShardSummary]:
-    store.create("blocks", "lattices", "courses")
     missing = [shard for shard in examples.shards if not store.has(shard.name)]
     count = sum(len(shard.pieces) for shard in examples.shards)
     say(f"{count} examples in {len(examples.shards)} shards of cue maps, {len(missing)} of them still to make")

@@ -116,7 +116,7 @@ def _batches(own: list[Piece]) -> Iterator[tuple[Piece, ...]]:
 
 
 def cache_shard(store: RecordStore, largest_step: float, settings: LatticeSettings, shard: Shard) -> ShardSummary:
-    if store.has(shard.name) and (receipt := store.receipt(shard.name)):
+    if receipt := store.whole(shard.name):
         return ShardSummary(**receipt.notes)
     clip = read_clip(store, shard.excerpt)
     lattices = build_lattices(clip, shard.pieces, largest_step, settings, shard.excerpt.settings.track)

@@ -9,16 +9,16 @@ import numpy as np
 
 from mmtrack.errors import InputError
 from mmtrack.frames import working_frames
+from mmtrack.linking.clustering import SEGMENT_BLOCKS
 from mmtrack.records import Block
 from mmtrack.scene.footage import Clip
+from mmtrack.scene.size import SizePlane
 from mmtrack.settings import Settings
 from mmtrack.stages.extract import extract
 from mmtrack.stages.survey import survey
 from mmtrack.video import VideoIndex, index_video, read_frames, sample_numbers
 from storage.formats.sequence import Truth, find_footage, read_truth
 from storage.records import RecordStore
-
-SEGMENT_BLOCKS = 3
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,14 @@ class Excerpt:
     index: VideoIndex
     source_frames: range
     settings: Settings
+    person_size: SizePlane | None = None
+    """In source pixels, from a calibration; by default it is fitted."""
 
     def blocks(self) -> dict[str, np.ndarray]:
         """Each block's name in the cache, and its working frames."""
         times_us, settings = self.index.times_us, self.settings
-        key = digest(self.index.fingerprint, self.index.fps, self.source_frames, settings.scene, settings.extract)
+        footage = self.index.fingerprint, self.index.fps, self.source_frames
+        key = digest(footage, self.person_size, settings.scene, settings.extract)
         blocks = {}
         for first in self.source_frames[:: settings.extract.block_frames]:
             times = times_us[first : first + settings.extract.block_frames]
@@ -82,7 +85,7 @@ def cache_excerpt(store: RecordStore, excerpt: Excerpt) -> None:
         read_frames(footage, index, sample_numbers(index, span.start, span.stop, settings.scene.survey_frames))
     )
     try:
-        scene = survey(sample, settings)
+        scene = survey(sample, settings, excerpt.person_size)
     except InputError as error:
         raise InputError(f"{footage}: {error}") from error
     for name, numbers in missing.items():
