@@ -64,7 +64,10 @@ def recognise(
             return Layout("YOLOv5", _yolov5, columns - 5)
         if columns in cells and rows > 4:
             return Layout("YOLOv8", _yolov8, rows - 4)
-        if columns == 6:
+        ranked = columns == 6 and not (first[..., 5] % 1).any()
+        if columns > 4 and 0 < first[..., :4].min() <= first[..., :4].max() <= 1:
+            return Layout("RT-DETR", _rt_detr(ranked), None if ranked else columns - 4, convolutional=False)
+        if ranked:
             return Layout("end-to-end YOLO", _end_to_end, None)
     shapes = ", ".join(f"{name} {output.shape}" for name, output in zip(names, outputs))
     raise ValueError(f"its outputs are {shapes}")
@@ -117,6 +120,20 @@ def _end_to_end(outputs: Sequence[np.ndarray], size: Size, wanted: np.ndarray, l
     raw = outputs[0][0]
     raw = raw[(raw[:, 4] >= least) & np.isin(raw[:, 5], wanted)]
     return raw[:, :4], raw[:, 4], raw[:, 5].astype(int)
+
+
+def _rt_detr(ranked: bool) -> Decoder:
+    """Ultralytics's: a centre and sides in shares of the image, then the best score and class, or all scores."""
+
+    def decode(outputs: Sequence[np.ndarray], size: Size, wanted: np.ndarray, least: float) -> Decoded:
+        if ranked:
+            shares, scores, classes = _end_to_end(outputs, size, wanted, least)
+        else:
+            rows, scores, classes = _best(outputs[0][0][:, 4 + wanted], wanted, least)
+            shares = outputs[0][0, rows]
+        return around(shares[:, :2] * size, shares[:, 2:4] * size), scores, classes
+
+    return decode
 
 
 def _detr(probe: Sequence[np.ndarray], logits: int, boxes: int, classes: int, preprocessing: dict[str, Any]) -> Layout:
