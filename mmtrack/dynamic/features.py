@@ -13,7 +13,7 @@ from mmtrack.dynamic.interface import BACKGROUND_WEIGHT
 
 TARGET_SIZE_PX = 30
 """Each window is scaled until the root of its target's area is this, so that all targets cost the same."""
-REACH = 0.4
+REACH = 0.3
 """How far the window goes beyond the expected box, in target sizes."""
 CONTRAST = 0.02
 LONGEST_DISTANCE = 0.55
@@ -93,7 +93,8 @@ class _Search:
         # A box also holds points of the ground and of passers-by: only the largest group that moves as one counts.
         agree = np.linalg.norm(shifts[:, None] - shifts, axis=-1) <= AGREEMENT * np.sqrt(areas(remembered.box))
         group = agree[(agree @ weights).argmax()]
-        if group.sum() < FEWEST_MATCHES:
+        # SIFT repeats a point for each of its orientations, and those agree whether the match is right or wrong.
+        if len(set(self.points.places[now[group], 0].tolist())) < FEWEST_MATCHES:
             return None
         shift = weights[group] @ shifts[group] / weights[group].sum()
         growth = scale_change(remembered.scales[before[group]], self.points.scales[now[group]], self.scale_damping)
