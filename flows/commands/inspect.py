@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 @click.option("--to", type=click.Path(dir_okay=False, path_type=Path), metavar="FILE.png", help="Where to draw it.")
 @click.option("--file", metavar="NAME", help="The frame's file.  [default: the first]")
 @click.option("--at", type=(float, float), metavar="X Y", help="Show the target nearest this pixel, not the largest.")
+@click.option("--track", type=int, metavar="ID", help="Save this track's dynamic cue weights --to a .png or .csv file.")
 @click.option("--prune", is_flag=True, help="Remove unused groups and the pixels of finished segments.")
 @click.option("--cache-limit", type=click.FloatRange(0), metavar="GB", help="Prune, but only down to this size.")
 def command(
@@ -30,6 +31,7 @@ def command(
     to: Path | None,
     file: str | None,
     at: tuple[float, float] | None,
+    track: int | None,
     prune: bool,
     cache_limit: float | None,
 ) -> None:
@@ -45,6 +47,13 @@ def command(
     from storage.run import read_run
 
     record = read_run(folder)
+    if track is not None:
+        if frame or file or at or not (to and to.suffix.lower() in (".png", ".csv")):
+            raise InputError("--track ID needs --to FILE.png or FILE.csv, and takes no --frame, --file or --at")
+        from flows.cue_weights import save_cue_weights
+
+        click.echo(save_cue_weights(folder, track, to))
+        return
     if frame or to or file or at:
         if not (frame and to and to.suffix.lower() == ".png"):
             raise InputError("a picture needs both --frame N and --to FILE.png")
