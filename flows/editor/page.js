@@ -59,6 +59,7 @@ function showCounts({ counts }, snapshot) {
   if (!counts.length || snapshot !== model.snapshot()) return;
   const rows = counts.map((cells) => element("tr", {}, ...cells.map((cell) => element("td", {}, String(cell)))));
   byId("counts").replaceChildren(element("caption", {}, `Counted in all of ${state.run}`), ...rows);
+  byId("counts").scrollIntoView({ block: "nearest" });
 }
 
 function save() {

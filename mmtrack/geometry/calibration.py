@@ -8,7 +8,6 @@ from typing import Protocol
 
 import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from mmtrack.errors import InputError
 from mmtrack.frames import Size
@@ -141,7 +140,8 @@ class Tsai:
         return np.linalg.norm(heads_px - feet_px, axis=-1)
 
     def _rotation(self) -> np.ndarray:
-        return Rotation.from_euler("xyz", self.rotation_rad).as_matrix()
+        about_x, about_y, about_z = (cv2.Rodrigues(axis)[0] for axis in np.diag(self.rotation_rad).astype(float))
+        return about_z @ about_y @ about_x
 
 
 def check_size(calibration: Calibration, size: Size) -> None:

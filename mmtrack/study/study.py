@@ -63,10 +63,6 @@ class Study:
         """The classes that the tables list, as places in `CLASSES`."""
         return np.unique(self.journeys["label"]).tolist() or [PERSON, VEHICLE]
 
-    @property
-    def classes(self) -> list[str]:
-        return [CLASSES[label] for label in self.labels]
-
     def counts(self, intervals: Intervals | None = None) -> np.ndarray:
         """(interval, stream, class of `CLASSES`). Zeros where there is no footage: see the intervals' coverage."""
         intervals, events = intervals or self.intervals, self.events

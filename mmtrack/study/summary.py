@@ -33,7 +33,7 @@ def facts(study: Study) -> dict[str, str]:
         "Clock": str(clock.zone) if clock.zero else "time since the footage's start, which is unknown",
         "Footage": f"{counted(len(footage.files), 'file')}, {spell_duration(seen_s)} usable "
         f"({spell_share(share)} of the period)",
-        "Road users tracked": f"{len(study.journeys):,}",
+        "Tracks": f"{len(study.journeys):,}",
         "Calibration": calibration_in_words(study.calibration),
     }
 

@@ -89,7 +89,8 @@ class Vocabulary:
         places = [term for term in terms if term.kind == "place"]
         phrases = [term.words for term in sorted(places, key=lambda term: ROLES.index(term.role))]
         is_total = any(term.kind == "total" for term in terms)
-        streams = self._fitting(phrases[0], phrases[1:]) if places and places[0].role != "to" or phrases[1:] else set()
+        has_origin = any(term.role != "to" for term in places)
+        streams = self._fitting(phrases[0], phrases[1:]) if has_origin else set()
         if not streams and len(places) > 1 and not any(term.role for term in places):
             streams = self._fitting(phrases[-1], phrases[:-1])
         if not streams and len(set(self.names)) == 1:

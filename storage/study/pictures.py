@@ -11,7 +11,7 @@ from mmtrack.frames import Size
 from mmtrack.records import PERSON
 from mmtrack.study.sample import SampledPath
 
-WIDEST_PX = 1280
+WIDEST_PX = 1000
 HEADING_COLOURS = {"up": "#35d0ff", "down": "#ff8a3d", "left": "#c792ff", "right": "#7ee05a"}
 PERSON_COLOUR = "#fff176"
 THUMBNAIL_SIZE = (400, 300)

@@ -17,6 +17,7 @@ from mmtrack.study.site import Line
 from mmtrack.study.study import Study
 from mmtrack.study.volumes import Speeds, Volumes, kinds_of
 from storage.study import charts, pictures
+from storage.study.diagram import turning_diagram
 
 MOST_ROWS = 200
 """Of a list in the report. The workbook has them all."""
@@ -59,6 +60,7 @@ def render_report(study: Study, volumes: list[Volumes], speeds: list[Speeds], sc
         activity=_activity(study),
         volumes=[table for table in volumes if table.counts.any() or table.kind == volumes[0].kind],
         series=_series,
+        turning_diagram=turning_diagram,
         speeds=speeds,
         seen=study.intervals.coverage.any(),
         JUNCTION=JUNCTION,

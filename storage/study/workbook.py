@@ -9,11 +9,12 @@ from typing import IO, Any
 import numpy as np
 import xlsxwriter
 
+from mmtrack.records import CLASSES
 from mmtrack.study.intervals import COMPLETE, rounded_coverage
 from mmtrack.study.passages import JUNCTION, LINES, MOVEMENTS
 from mmtrack.study.study import Study
 from mmtrack.study.summary import STATES, cautions, facts, outages, title
-from mmtrack.study.volumes import Speeds, Volumes, peak_hour_factor
+from mmtrack.study.volumes import VEHICLES, Speeds, Volumes, kinds_of, peak_hour_factor
 
 SHEET_NAMES = {JUNCTION: "Turns", LINES: "Lines", MOVEMENTS: "Movements"}
 TIME_COLUMNS, FIRST_ROW = 3, 5
@@ -126,14 +127,17 @@ def _summary(sheet: Sheet, study: Study, volumes: list[Volumes], speeds: list[Sp
             for peak in table.half_day_peaks.values() or filter(None, [table.peak])
         ],
     )
-    totals, labels = study.counts().sum(axis=0), study.labels
+    counts = study.counts().sum(axis=0)
+    columns = {CLASSES[label]: counts[:, label] for label in study.labels}
+    if len(vehicles := kinds_of(study.labels).get(VEHICLES, [])) > 1:
+        columns["All vehicles"] = counts[:, vehicles].sum(axis=1)
     seen = study.intervals.coverage.any()
     row = sheet.table(
         row,
-        {"Totals of": "", "Name": "", "Direction": ""} | dict.fromkeys(study.classes, ""),
+        {"Totals of": "", "Name": "", "Direction": ""} | dict.fromkeys(columns, ""),
         [
-            (stream.group, stream.name, stream.heading, *(int(total[label]) if seen else None for label in labels))
-            for stream, total in zip(study.streams, totals)
+            (stream.group, stream.name, stream.heading, *(int(total) if seen else None for total in totals))
+            for stream, *totals in zip(study.streams, *columns.values())
         ],
     )
     sheet.table(

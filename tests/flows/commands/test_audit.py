@@ -1,0 +1,73 @@
+import cv2
+import numpy as np
+import pytest
+
+from mmtrack.video import write_video
+from storage.formats.site import layout_of, site_of
+from storage.study.publish import publish_study
+from tests.studies import NORTH, SIZE, ZONES, down, footage, mmtrack, read_csv, turning, write_result
+
+
+def studied(out, tracks, seen, **site):
+    publish_study(write_result(out, tracks, seen), site_of(layout_of(site), out))
+    return out
+
+
+@pytest.fixture
+def out(tmp_path):
+    tracks = [down(10 + 5 * n) for n in range(10)]
+    return studied(tmp_path / "out", tracks, footage(lost=[(1800, 2700, "gap")]), line=[NORTH])
+
+
+def test_a_count_that_misses_fails_the_audit_and_points_to_its_events(out, tmp_path):
+    (tmp_path / "hand.csv").write_text("Time,down,up\n7:00,16,0\n7:15,5,\n7:30,9,\n")
+    result = mmtrack("audit", out, "--hand-count", tmp_path / "hand.csv", "--to", tmp_path / "audit.csv")
+    assert result.exit_code == 1
+    assert "FAIL, see --event 1-10" in result.output
+    assert result.output.endswith("2 of 3 counts within 5 % or 5 vehicles. 1 more had no footage.\n")
+    rows = [(row["hand_count"], row["count"], row["verdict"]) for row in read_csv(tmp_path / "audit.csv")]
+    assert rows == [("16", "10", "FAIL"), ("0", "0", "pass"), ("5", "0", "pass"), ("9", "", "no footage")]
+
+
+def test_a_hand_count_of_another_day_does_not_pass(out, tmp_path):
+    (tmp_path / "hand.csv").write_text("Time,down\n2026-06-09 7:00,10\n")
+    result = mmtrack("audit", out, "--hand-count", tmp_path / "hand.csv")
+    assert (result.exit_code, "none of its periods has usable footage" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("form", ["study.xlsx", "counts.csv"])
+def test_the_studys_own_tables_serve_as_forms_even_on_a_daylight_saving_night(tmp_path, form):
+    tracks = [turning("south", "west", 30 * n, ("car", "bus", "person")[n % 3]) for n in range(60)]
+    line = {"name": "stop line", "points": [[200, 350], [450, 350]]}
+    studied(tmp_path, tracks, footage(3 * 3600, "2026-10-25T01:45"), zone=ZONES, line=[line])
+    result = mmtrack("audit", tmp_path, "--hand-count", tmp_path / form, "--to", tmp_path / "audit.csv")
+    assert result.output.endswith(f"{12 * 18 * 2} of {12 * 18 * 2} counts within 5 % or 5 vehicles.\n"), result.output
+    assert all(row["hand_count"] == row["count"] for row in read_csv(tmp_path / "audit.csv"))
+
+
+def test_a_thumbnail_shows_the_frame_in_which_its_event_was_counted(tmp_path):
+    out = studied(tmp_path / "out", [down(1.2), down(2.5)], footage(4, files=2), line=[NORTH])
+    assert "if the footage has moved, give --footage" in mmtrack("audit", out, "--event", 1).stderr
+    (tmp_path / "card").mkdir()
+    for file, bright in enumerate((12, 5)):
+        frames = (np.full((*SIZE[::-1], 3), (120, 220)[file] if n == bright else 20, np.uint8) for n in range(20))
+        write_video(tmp_path / "card" / f"{file}.mp4", frames, 10)
+    result = mmtrack("audit", out, "--name", "North", "--footage", tmp_path / "card", "--to", tmp_path / "a.png")
+    assert result.output.endswith("2 events\n")
+    left, right = np.hsplit(cv2.imread(tmp_path / "a.png"), 2)
+    assert (np.median(left), np.median(right)) == pytest.approx((120, 220), abs=6)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--event", "11"], "the study has 10 events"),
+        (["--event", "first"], "give a number"),
+        (["--name", "south"], "the study has north"),
+        (["--event", "1", "--to", "a.gif"], "name a .jpg or .png"),
+        ([], "give either"),
+    ],
+)
+def test_a_wrong_request_is_refused(out, options, cause):
+    result = mmtrack("audit", out, *options)
+    assert (result.exit_code, cause in result.stderr) == (2, True)

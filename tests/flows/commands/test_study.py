@@ -1,0 +1,118 @@
+"""`mmtrack study` on results whose videos don't exist, so none can be read."""
+
+import re
+
+import openpyxl
+import pytest
+
+from storage.formats.site import layout_of, write_layout
+from tests.studies import GROUND, NORTH, ZONES, down, footage, mmtrack, read_csv, turning, write_result
+
+
+def study(out, **site):
+    write_layout(out / "site.toml", layout_of(site))
+    return mmtrack("study", out, "--site", out / "site.toml")
+
+
+def report(out):
+    return " ".join(re.sub(r"<[^>]*>", " ", (out / "report.html").read_text(encoding="utf-8")).split())
+
+
+def sheet(out, name):
+    return list(openpyxl.load_workbook(out / "study.xlsx")[name].values)
+
+
+@pytest.mark.parametrize(
+    ("state", "words"),
+    [("gap", "no footage"), ("failed", "processing failed"), ("covered", "camera covered"), ("dark", "too dark")],
+)
+def test_time_without_usable_footage_is_empty_and_never_zero(tmp_path, state, words):
+    write_result(tmp_path, [down(10), down(20), down(2400)], footage(lost=[(900, 2250, state)]))
+    assert "No usable footage in 1 of 4 intervals" in study(tmp_path, line=[NORTH]).output
+    rows = [row for row in read_csv(tmp_path / "counts.csv") if row["direction"] == "down"]
+    assert list(rows[0]) == ["interval_start", "interval_end", "name", "direction", "class", "count", "coverage"]
+    assert [(row["count"], row["coverage"]) for row in rows] == [("2", "1"), ("", "0"), ("1", "0.5"), ("0", "1")]
+    assert [row[3] for row in sheet(tmp_path, "Lines - vehicles")[5:10]] == [2, None, 1, 0, 3]
+    assert f"{words} Mon 2026-05-04 07:15:00 Mon 2026-05-04 07:37:30" in report(tmp_path)
+
+
+def test_the_workbook_is_laid_out_as_a_turning_movement_count(tmp_path):
+    tracks = [
+        turning("north", "east", 10, "car"),
+        turning("north", "east", 20, "bus"),
+        turning("north", "west", 950, "car"),
+    ]
+    study(write_result(tmp_path, tracks), zone=ZONES)
+    rows = [row[:8] for row in sheet(tmp_path, "Turns - vehicles")]
+    assert rows[3][3] == "From north"
+    assert rows[4][3:] == ("Left\nto east", "Through\nto south", "Right\nto west", "U-turn\nto north", "Total")
+    assert rows[5:7] == [
+        ("Mon 2026-05-04", "07:00", "07:15", 2, 0, 0, 0, 2),
+        ("Mon 2026-05-04", "07:15", "07:30", 0, 0, 1, 0, 1),
+    ]
+    assert [(row[0], row[7]) for row in rows[-2:]] == [("Peak-hour volume", 3), ("Peak-hour factor", 3 / 8)]
+    assert sheet(tmp_path, "Turns - bus")[5][3] == 1
+    assert "A diagram, not a map. 2 1 north east south west" in report(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "name", ["=1+1", "<script>alert(1)</script>", "@SUM(1)", "{=1+1}", "http://example.org", '"a",b']
+)
+def test_a_name_stays_text_everywhere(tmp_path, name):
+    write_result(tmp_path, [down(10), turning("south", "east", 20)])
+    line, zones = NORTH | {"name": name, "directions": {"down": name}}, [ZONES[2] | {"name": name + " 2"}, *ZONES[:2]]
+    assert study(tmp_path, name=name, line=[line], zone=zones, ground_point=GROUND).exit_code == 0
+    guarded = "'" + name if name[0] in "=@" else name
+    for file in ("counts.csv", "events.csv"):
+        assert [read_csv(tmp_path / file)[0][key] for key in ("name", "direction")] == [guarded, guarded]
+    cells = [cell for one in openpyxl.load_workbook(tmp_path / "study.xlsx") for row in one for cell in row]
+    assert name in {cell.value for cell in cells}
+    assert not any(cell.data_type == "f" or cell.hyperlink for cell in cells)
+    assert "<script" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert mmtrack("audit", tmp_path, "--hand-count", tmp_path / "counts.csv").exit_code == 0
+
+
+def test_speeds_come_only_with_a_calibration_and_its_residual(tmp_path):
+    write_result(tmp_path, [down(10)])
+    study(tmp_path, line=[NORTH], ground_point=GROUND)
+    assert read_csv(tmp_path / "events.csv")[0]["speed_kmh"] == "36.00"
+    assert read_csv(tmp_path / "speeds.csv")[0]["mean_speed_kmh"] == "36.00"
+    assert "5 ground points; residual 0.00 m" in report(tmp_path)
+    study(tmp_path, line=[NORTH])
+    assert read_csv(tmp_path / "events.csv")[0]["speed_kmh"] == ""
+    assert not (tmp_path / "speeds.csv").exists()
+    assert "km/h" not in report(tmp_path)
+
+
+def test_the_last_site_and_calibration_are_remembered(tmp_path):
+    (write_result(tmp_path, [down(10)]) / "H.txt").write_text("0.2 0 0\n0 0.2 0\n0 0 1")
+    mmtrack("study", tmp_path, "--calibration", tmp_path / "H.txt")
+    study(tmp_path, line=[NORTH])
+    for name in ("site.toml", "H.txt", "events.csv"):
+        (tmp_path / name).unlink()
+    mmtrack("study", tmp_path)
+    assert read_csv(tmp_path / "events.csv")[0]["speed_kmh"] == "72.00"
+
+
+@pytest.mark.parametrize("tracks", [[], [down(10)]])
+def test_without_a_site_the_report_still_shows_paths_and_activity(tmp_path, tracks):
+    assert mmtrack("study", write_result(tmp_path, tracks, footage(60))).exit_code == 0
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert all(part in page for part in ("data:image/jpeg", "Road users that appear"))
+    assert not re.search(r"https?:|src=", page.replace("http-equiv", ""))
+    assert not (tmp_path / "counts.csv").exists()
+
+
+def test_footage_of_which_nothing_is_usable_has_no_totals(tmp_path):
+    write_result(tmp_path, [down(10)], footage(900, lost=[(0, 900, "moved")]))
+    assert "Left out: 1 passage" in study(tmp_path, line=[NORTH], zone=ZONES[1:]).output
+    assert {row["count"] for row in read_csv(tmp_path / "counts.csv")} == {""}
+    assert "north vehicles no whole hour" in report(tmp_path)
+
+
+def test_a_wrong_site_leaves_the_last_study_as_it_was(tmp_path):
+    study(write_result(tmp_path, [down(10)]), line=[NORTH])
+    before = [(tmp_path / name).read_bytes() for name in ("counts.csv", "study.json")]
+    result = study(tmp_path, line=[{"name": "far", "points": [[0, 0], [900, 0]]}])
+    assert (result.exit_code, "site.toml: line 'far' has the point [900, 0]" in result.stderr) == (2, True)
+    assert [(tmp_path / name).read_bytes() for name in ("counts.csv", "study.json")] == before
