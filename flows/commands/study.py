@@ -7,7 +7,7 @@ import click
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
-@click.command()
+@click.command(short_help="Count a finished run again, without video.")
 @click.argument("folder", metavar="DIR")
 @click.option("--site", "site_path", type=FILE, help="site.toml or an .otflow file. Default: the last one used here.")
 @click.option("--calibration", "calibration_path", type=FILE, help="Tsai XML, .otrfpts, a homography or ground points.")
@@ -30,6 +30,8 @@ def command(folder: str, site_path: Path | None, calibration_path: Path | None) 
     study = publish_study(folder, site, calibration)
     for table in volume_tables(study) if study.intervals.coverage.any() else ():
         click.echo(f"{table.name}, {table.kind}: {table.counts.sum():,}")
+    if not study.streams:
+        click.echo("Nothing is counted: that takes a --site with a line, or two or more zones.")
     for caution in cautions(study):
         click.echo(caution)
     click.echo(f"Report: {Folder.at(folder)}/{REPORT}")

@@ -141,9 +141,14 @@ def _rounded_up(start_us: int, end_us: int) -> int:
 
 
 def _without_totals(counts: list[tuple[TimedRow, Meaning, int]]) -> list[tuple[TimedRow, Meaning, int]]:
-    """A total is judged only where the movements that it adds up are not given."""
+    """A total is judged only where the movements or classes that it adds up are not given."""
     meanings = {meaning for _, meaning, _ in counts if meaning.streams}
-    kept = {one for one in meanings if not (one.is_total and any(part.streams < one.streams for part in meanings))}
+
+    def is_part(part: Meaning, total: Meaning) -> bool:
+        is_class = part.streams == total.streams and bool(part.class_words) and not total.class_words
+        return is_class or part.streams < total.streams
+
+    kept = {one for one in meanings if not (one.is_total and any(is_part(part, one) for part in meanings))}
     return [count for count in counts if count[1] in kept]
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import posixpath
+import re
 from datetime import timedelta
 
 import numpy as np
@@ -32,8 +33,9 @@ class OttrkWriter:
     def head(self, file: SourceFile) -> str:
         stem, suffix = posixpath.splitext(posixpath.basename(file.name))
         video = {
-            "filename": stem,
-            "filetype": suffix,
+            # OTAnalytics stops at a name that doesn't have a camera's name, an underscore and a suffix.
+            "filename": stem if re.match(r"[A-Za-z0-9]+_", stem) else f"camera_{stem}",
+            "filetype": suffix or ".mp4",
             "width": file.width,
             "height": file.height,
             "expected_duration": file.duration_s,

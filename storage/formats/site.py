@@ -48,6 +48,8 @@ class FlowFile(BaseModel):
 
 
 def read_site(path: Path) -> Site:
+    if not read_text(path).strip():
+        raise InputError(f"{path}: is empty; `mmtrack site` draws lines and zones into it")
     return site_of(read_layout(path), path)
 
 
@@ -117,7 +119,7 @@ def _explained(error: Any, fields: Any) -> str:
         table, number, *place = place
         entry = fields[table][number]
         name = entry.get("name") if isinstance(entry, dict) else None
-        owner, model = f"{table} {name or number + 1!r}: ", TABLES[table]  # type: ignore[assignment]
+        owner, model = f"{table} {repr(name) if name else f'number {number + 1}'}: ", TABLES[table]  # type: ignore[assignment]
     key = place[0] if place else ""
     if error["type"] == "extra_forbidden":
         known = [field.alias or name for name, field in model.model_fields.items()]

@@ -43,6 +43,7 @@ def test_csv_has_local_times_and_the_last_studys_metres(out):
 def test_ottrk_carries_a_track_across_files(out):
     first, second, empty = (json.loads(bz2.decompress(file.read_bytes())) for file in export(out, "ottrk"))
     assert first["metadata"]["tracking"] == second["metadata"]["tracking"]
+    assert first["metadata"]["video"]["filename"] == "camera_0"
     assert empty["data"]["detections"] == []
     walker = [one for part in (first, second) for one in part["data"]["detections"] if one["track-id"] == 2]
     assert [(one["first"], one["finished"]) for one in walker] == [(True, False), *[(False, False)] * 29, (False, True)]

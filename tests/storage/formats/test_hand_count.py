@@ -114,6 +114,10 @@ def test_one_line_needs_no_name_and_its_directions_may_be_summed(tmp_path):
     assert read(tmp_path, "Time,Total\n7:00,5", ROAD) == [("05-04 07:00-07:15", "north", "all directions", 5)]
 
 
+def test_a_total_that_adds_people_to_cars_is_not_taken_for_the_vehicles(tmp_path):
+    assert [row[3] for row in read(tmp_path, "Time,Cars,Pedestrians,Total\n7:00,50,30,80", ROAD)] == [30, 50]
+
+
 def test_periods_follow_the_rows_unless_those_are_samples_hours_apart(tmp_path):
     assert read(tmp_path, "Time,down\n7:00,5\n8:00,5", ROAD)[0][0] == "05-04 07:00-08:00"
     assert read(tmp_path, "Time,down\n7:00,5\n8:45,5", ROAD)[0][0] == "05-04 07:00-07:15"

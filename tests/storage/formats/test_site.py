@@ -45,6 +45,8 @@ def test_a_site_reads_the_same_however_it_was_saved(tmp_path, text):
         (IN_A_ROW, "ground points 1, 2, 3, 4 lie in a row in the image"),
         ("timezone = 'Berlin'", "'Berlin' is not a time zone"),
         ("interval_minutes = 7", "7 doesn't divide a day"),
+        (LINE + "[[line]]\npoints = [[1, 1], [9, 9]]", "line number 2: name is missing"),
+        ("\n", "is empty"),
         ("version = 2", "version"),
         ("calibration = 'lost.xml'", r"lost\.xml: No such file"),
         (LINE.replace("north", "Süd").encode("cp1252"), "save it as UTF-8"),
