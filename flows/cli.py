@@ -39,6 +39,11 @@ class Commands(click.Group):
             status, message = FAILED, str(error)
         except KeyboardInterrupt:
             status, message = INTERRUPTED, "interrupted; finished work is kept"
+        except Exception as error:
+            # s3fs passes on missing credentials and a silent endpoint as they are. The package is optional.
+            if not type(error).__module__.startswith("botocore"):
+                raise
+            status, message = FAILED, f"S3: {error}"
         click.echo(f"mmtrack: {message}", err=True)
         ctx.exit(status)
 

@@ -34,7 +34,6 @@ placement_options = together(
 )
 """Gives a command the three fields of a `Placement`."""
 
-_positive = click.FloatRange(0, float("inf"), min_open=True, max_open=True)
 job_options = together(
     click.option("--objects", type=click.Choice(["people", "vehicles", "all"]), help="What to track.  [default: all]"),
     click.option("--model", metavar="FILE|hf://OWNER/REPO/FILE", help="An ONNX detector, for crowds and classes."),
@@ -44,7 +43,12 @@ job_options = together(
     click.option("--weights", metavar="FILE", help="From `mmtrack train`."),
     click.option("--site", metavar="FILE", help="Lines and zones to count, from `mmtrack site`."),
     click.option("--calibration", metavar="FILE", help="Gives positions in metres, speeds, and people's sizes."),
-    click.option("--fps", type=_positive, metavar="RATE", help="The true frame rate, where the files misstate it."),
+    click.option(
+        "--fps",
+        type=click.FloatRange(0, 1000, min_open=True),
+        metavar="RATE",
+        help="The true frame rate, where the files misstate it.",
+    ),
     click.option("--start", metavar="TIME", help="When the first file starts, in ISO 8601."),
     click.option("--timezone", metavar="ZONE", help="Of the camera's clock, such as Europe/Berlin."),
     click.option("--name-pattern", metavar="PATTERN", help="How names spell their start, such as %d.%m.%Y-%H%M."),
@@ -60,7 +64,7 @@ job_options = together(
     click.option(
         "--chunk-timeout",
         "chunk_timeout_s",
-        type=_positive,
+        type=click.FloatRange(0, 1e6, min_open=True),
         default=600,
         metavar="SECONDS",
         help="Restart a worker that is stuck on one chunk for this long.  [default: 600]",

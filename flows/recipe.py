@@ -17,7 +17,7 @@ from mmtrack.records import array
 from mmtrack.search.weights import Weights
 from mmtrack.settings import Settings
 from mmtrack.study.site import Site
-from mmtrack.video.clocks import parse_start, parse_zone
+from mmtrack.video.clocks import from_name, parse_start, parse_zone
 from mmtrack.video.recordings import Timing
 from storage.formats.calibration import read_calibration
 from storage.formats.mot import read_boxes
@@ -99,6 +99,7 @@ def read_setup(job: Job, may_write: bool = False) -> Setup:
     for parse, text in ((parse_start, timing.start), (parse_zone, timing.timezone)):
         if text:
             parse(text)
+    from_name("", timing.pattern)
     model_digest = _checked_model(job.model, settings) if job.model else None
     name = detections.name if detections else None
     recipe = Recipe(job.out, settings, weights, job.fps, job.model, model_digest, name, may_write)

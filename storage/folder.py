@@ -56,7 +56,7 @@ class Folder:
         """What lies directly in this folder; nothing if it is missing."""
         try:
             return sorted(posixpath.basename(path.rstrip("/")) for path in self.fs.ls(self.url, detail=False))
-        except FileNotFoundError:
+        except (FileNotFoundError, NotADirectoryError):
             return []
 
     def read(self, name: str) -> bytes | None:

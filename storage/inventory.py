@@ -41,7 +41,7 @@ class Inventory(BaseModel):
 def take_inventory(record: RunRecord, verify: bool) -> Inventory:
     store, used, inventory = cache_of(record.job.out), record.groups, Inventory()
     due = {name for c in record.chunks if c.state == "done" for name in (c.survey, c.extract, c.track)}
-    due |= {file.index for file in record.files}
+    due |= {*record.other_groups, *(file.index for file in record.files)}
     names = sorted(used.union(all_names(store)), key=lambda name: (STAGES.index(stage_of(name)), name))
     for entry in entries(store, names, verify):
         stage = inventory.stages.setdefault(stage_of(entry.name), StageSummary())

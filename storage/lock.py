@@ -43,6 +43,8 @@ def sole_writer(folder: Folder) -> Iterator[None]:
 
 
 def is_being_written(folder: Folder) -> bool:
+    if LOCK not in folder.names():
+        return False
     if not folder.is_local:
         with suppress(ValidationError):
             return Lease.model_validate_json(folder.read(LOCK) or b"").is_alive
@@ -71,7 +73,7 @@ def _locked(folder: Folder) -> Iterator[None]:
 
 @contextmanager
 def _leased(folder: Folder) -> Iterator[None]:
-    if folder.read(LOCK) is not None:
+    if LOCK in folder.names():
         if is_being_written(folder):
             raise _busy(folder)
         folder.remove([LOCK])

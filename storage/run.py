@@ -156,7 +156,7 @@ def claim(place: Place) -> None:
         check_free(folder)
         if not _is_marked(folder):
             folder.write(MARKER, b"This folder holds a run of mmtrack.\n")
-    except PermissionError as error:
+    except OSError as error:
         raise InputError(f"{folder}: can't be written ({error.strerror or error})") from error
 
 

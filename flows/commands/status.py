@@ -17,7 +17,7 @@ def command(folder: str, as_json: bool) -> None:
     from storage.run import earlier_run, read_run
 
     place = Folder.at(folder)
-    is_running = place.exists() and is_being_written(place)
+    is_running = is_being_written(place)
     if is_running and not earlier_run(place):
         click.echo(json.dumps({"state": "running", "chunks": []}) if as_json else "Running: checking the files")
         return

@@ -1,0 +1,134 @@
+"""Real processes and servers on loopback, for the operations benchmarks and the tests."""
+
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from flows.environment import NO_TELEMETRY, ONE_THREAD
+
+LOOPBACK = "127.0.0.1"
+PATIENCE_S = 600
+"""Only a hang waits this long."""
+
+
+@dataclass(frozen=True)
+class Ended:
+    status: int
+    output: str
+    wall_s: float
+    cpu_s: float
+    """With that of every process that it started and waited for."""
+    peak_bytes: int
+    worker_peak_bytes: int
+    """Resident: of the program itself, and of the largest process that it started."""
+
+
+class Program:
+    """One of this environment's commands, in a session of its own, so that whatever it starts can be found."""
+
+    def __init__(self, name: str, *arguments: object, env: Mapping[str, str] | None = None) -> None:
+        self._log = tempfile.NamedTemporaryFile(prefix="mmtrack-log-")  # noqa: SIM115
+        self._started_s = time.monotonic()
+        self.process = subprocess.Popen(
+            [Path(sys.executable).parent / name, *map(str, arguments)],
+            env={**os.environ, **ONE_THREAD, **NO_TELEMETRY, "PYTHONUNBUFFERED": "1", **(env or {})},
+            stdin=subprocess.DEVNULL,
+            stdout=self._log,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
+
+    def __enter__(self) -> "Program":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self.processes():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+        self.process.wait()
+        self._log.close()
+
+    @property
+    def output(self) -> str:
+        return Path(self._log.name).read_text()
+
+    def processes(self) -> list[psutil.Process]:
+        """All that are alive, orphans included."""
+        found = []
+        for pid in psutil.pids():
+            with suppress(OSError, psutil.Error):
+                if os.getsid(pid) == self.process.pid and psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
+                    found.append(psutil.Process(pid))
+        return found
+
+    def until(self, condition: Callable[[], object]) -> None:
+        """Wait for `condition`, which must come while the program runs."""
+        wait_until(lambda: condition() or self.process.poll() is not None)
+        if not condition():
+            raise RuntimeError(f"it ended first:\n{self.output}")
+
+    def wait(self) -> Ended:
+        peaks = {True: 0, False: 0}
+        while not (ended := os.wait4(self.process.pid, os.WNOHANG))[0]:
+            for process in self.processes():
+                with suppress(psutil.Error):
+                    is_own = process.pid == self.process.pid
+                    peaks[is_own] = max(peaks[is_own], process.memory_info().rss)
+            time.sleep(0.05)
+        _, status, usage = ended
+        self.process.returncode = os.waitstatus_to_exitcode(status)
+        wall_s, cpu_s = time.monotonic() - self._started_s, usage.ru_utime + usage.ru_stime
+        return Ended(self.process.returncode, self.output, wall_s, cpu_s, peaks[True], peaks[False])
+
+
+def mmtrack(*arguments: object, status: int = 0, env: Mapping[str, str] | None = None) -> Ended:
+    with Program("mmtrack", *arguments, env=env) as program:
+        ended = program.wait()
+    if ended.status != status:
+        raise RuntimeError(f"exit status {ended.status}, not {status}:\n{ended.output}")
+    return ended
+
+
+def wait_until(condition: Callable[[], object], patience_s: float = PATIENCE_S) -> None:
+    deadline_s = time.monotonic() + patience_s
+    while not condition():
+        if time.monotonic() > deadline_s:
+            raise TimeoutError(f"still waiting after {patience_s} s")
+        time.sleep(0.05)
+
+
+def tracks_of(out: Path) -> dict[str, bytes]:
+    return {path.name: path.read_bytes() for path in [out / "tracks.parquet", *sorted(out.glob("mot/*"))]}
+
+
+def free_port() -> int:
+    with socket.create_server((LOOPBACK, 0)) as listener:
+        return int(listener.getsockname()[1])
+
+
+def listens(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((LOOPBACK, port)) == 0
+
+
+@contextmanager
+def dask_cluster(*workers: Mapping[str, str]) -> Iterator[str]:
+    """A scheduler and a worker for each environment, all started apart. Yields the address."""
+    port = free_port()
+    address = f"tcp://{LOOPBACK}:{port}"
+    quiet = "--host", LOOPBACK, "--no-dashboard", "--dashboard-address", f"{LOOPBACK}:0"
+    with ExitStack() as stack:
+        scheduler = stack.enter_context(Program("dask", "scheduler", "--port", port, *quiet))
+        for env in workers:
+            stack.enter_context(Program("dask", "worker", address, "--nthreads", 1, *quiet, env=env))
+        scheduler.until(lambda: scheduler.output.count("Starting worker compute stream") >= len(workers))
+        yield address
