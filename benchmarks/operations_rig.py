@@ -38,6 +38,7 @@ class Program:
     def __init__(self, name: str, *arguments: object, env: Mapping[str, str] | None = None) -> None:
         self._log = tempfile.NamedTemporaryFile(prefix="mmtrack-log-")  # noqa: SIM115
         self._started_s = time.monotonic()
+        self._peaks = {True: 0, False: 0}
         self.process = subprocess.Popen(
             [Path(sys.executable).parent / name, *map(str, arguments)],
             env={**os.environ, **ONE_THREAD, **NO_TELEMETRY, "PYTHONUNBUFFERED": "1", **(env or {})},
@@ -72,22 +73,24 @@ class Program:
 
     def until(self, condition: Callable[[], object]) -> None:
         """Wait for `condition`, which must come while the program runs."""
-        wait_until(lambda: condition() or self.process.poll() is not None)
+        wait_until(lambda: self._note_memory() or condition() or self.process.poll() is not None)
         if not condition():
             raise RuntimeError(f"it ended first:\n{self.output}")
 
     def wait(self) -> Ended:
-        peaks = {True: 0, False: 0}
         while not (ended := os.wait4(self.process.pid, os.WNOHANG))[0]:
-            for process in self.processes():
-                with suppress(psutil.Error):
-                    is_own = process.pid == self.process.pid
-                    peaks[is_own] = max(peaks[is_own], process.memory_info().rss)
+            self._note_memory()
             time.sleep(0.05)
         _, status, usage = ended
         self.process.returncode = os.waitstatus_to_exitcode(status)
         wall_s, cpu_s = time.monotonic() - self._started_s, usage.ru_utime + usage.ru_stime
-        return Ended(self.process.returncode, self.output, wall_s, cpu_s, peaks[True], peaks[False])
+        return Ended(self.process.returncode, self.output, wall_s, cpu_s, self._peaks[True], self._peaks[False])
+
+    def _note_memory(self) -> None:
+        for process in self.processes():
+            with suppress(psutil.Error):
+                is_own = process.pid == self.process.pid
+                self._peaks[is_own] = max(self._peaks[is_own], process.memory_info().rss)
 
 
 def mmtrack(*arguments: object, status: int = 0, env: Mapping[str, str] | None = None) -> Ended:

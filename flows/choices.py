@@ -12,6 +12,15 @@ from mmtrack.errors import InputError
 from mmtrack.settings import PRESETS, Settings
 
 Changes = dict[str, dict[str, Any]]
+BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
+KINDS = {
+    "integer": "whole",
+    "number": "number",
+    "boolean": "`true`, `false`",
+    "string": "text",
+    "array": "list",
+    "null": "`none`",
+}
 
 
 def merged(*layers: Mapping[str, Mapping[str, Any]]) -> Changes:
@@ -36,6 +45,32 @@ def resolve_settings(preset: str, changes: Changes, origin: str = "settings") ->
         known = [f"{section}.{key}" for section, values in Settings().model_dump().items() for key in values]
         near = difflib.get_close_matches(name, known, 1)
         raise InputError(f"{origin}: there is no setting {name}" + (f"; is it {near[0]}?" if near else "")) from None
+
+
+def reference_tables() -> str:
+    """Every setting in Markdown, from its declaration."""
+    lines = []
+    for section, values in Settings():
+        lines += [f"## [{section}]", "", f"{values.__doc__}", "", "| setting | default | `paper` | allowed | meaning |"]
+        lines.append("|---" * 5 + "|")
+        schemas, paper = values.model_json_schema()["properties"], PRESETS["paper"].get(section, {})
+        for key, field in type(values).model_fields.items():
+            cells = f"`{key}`", _spelt(field.default), _spelt(paper[key]) if key in paper else ""
+            meaning = " ".join(str(field.description).split()).replace("|", "\\|")
+            lines.append(f"| {' | '.join(cells)} | {_allowed(schemas[key])} | {meaning} |")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def _spelt(value: Any) -> str:
+    return f"`{str(value).lower()}`"
+
+
+def _allowed(schema: Mapping[str, Any]) -> str:
+    if "anyOf" in schema:
+        return " or ".join(map(_allowed, schema["anyOf"]))
+    bounds = [f"{sign} {schema[name]:g}" for name, sign in BOUNDS.items() if name in schema]
+    return ", ".join([*map(_spelt, schema["enum"])] if "enum" in schema else [KINDS[schema["type"]], *bounds])
 
 
 def read_changes(path: Path) -> Changes:

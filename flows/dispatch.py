@@ -12,7 +12,13 @@ from flows.workbench import NO_ROOM, Report, run_steps
 
 ATTEMPTS = 3
 BATCH_BLOCKS = 3, 32
-"""The least and the most work for a task. Batches shrink towards the end of a run, so that workers finish together."""
+"""The least and the most work for a task."""
+
+
+def batch_blocks(left_blocks: float, workers: int) -> float:
+    """Batches shrink towards the end of a run, so that workers finish together."""
+    least, most = BATCH_BLOCKS
+    return min(max(left_blocks / (2 * workers), least), most)
 
 
 class Dispatcher:
@@ -55,8 +61,7 @@ class Dispatcher:
             self._taken.update(batch)
             return batch
         slots = self._executor.slots
-        least, most = BATCH_BLOCKS
-        room = min(max(self._left_blocks / (2 * slots), least), most) if self._executor.has_costly_calls else 0
+        room = batch_blocks(self._left_blocks, slots) if self._executor.has_costly_calls else 0
         batch, members = [], set()
         # Steps whose needs are in this batch join it, and find them in the worker's memory.
         following: list[int] = []

@@ -14,12 +14,11 @@ from flows.steps import ExtractStep, Frames, IndexStep, ReduceStep, SurveyStep, 
 from flows.workbench import CheckedFile
 from mmtrack.frames import Size
 from mmtrack.scene.size import SizePlane
+from mmtrack.settings import ReduceSettings
 from mmtrack.video.timeline import Piece, Timeline
 
 SHORT_WINDOW_US = 120_000_000
 """In less footage than this, a queue can pass for background, so the survey looks at the files on either side too."""
-SPAN_SLACK_S = 60
-"""A span's margin is the longest gap that a link can cross, and this much of the track beyond it."""
 
 
 @dataclass(frozen=True)
@@ -107,9 +106,14 @@ def cut_blocks(
     return tuple(blocks)
 
 
+def span_margin_s(settings: ReduceSettings) -> float:
+    """The longest gap that a link can cross, and a minute of the track beyond it."""
+    return max(settings.longest_wait_s, settings.longest_occlusion_s) + 60
+
+
 def _spans(stretch: Sequence[tuple[PlannedBlock, TrackStep]], recipe: Recipe) -> Iterator[PlannedSpan]:
     settings = recipe.settings.reduce
-    margin_us = 1e6 * (max(settings.longest_wait_s, settings.longest_occlusion_s) + SPAN_SLACK_S)
+    margin_us = 1e6 * span_margin_s(settings)
     starts_us = [block.start_us for block, _ in stretch]
     firsts_us = [
         next(group) for _, group in groupby(starts_us, lambda us: (us - starts_us[0]) / 1e6 // settings.span_s)

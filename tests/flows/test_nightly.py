@@ -1,0 +1,124 @@
+"""Schedules, on a real Prefect server."""
+
+import shutil
+import signal
+import threading
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import pytest
+import yaml
+
+from benchmarks.operations_rig import LOOPBACK, Program, free_port, listens, wait_until
+from storage.run import read_run
+
+DEPLOY = Path(__file__).resolve().parents[2] / "deploy"
+FINAL = ("COMPLETED", "FAILED", "CRASHED")
+
+
+@pytest.fixture(scope="module")
+def api(hooked):
+    port, quick = free_port(), {"PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "1"}
+    url = f"http://{LOOPBACK}:{port}/api"
+    with (
+        Program("prefect", "server", "start", "--host", LOOPBACK, "--port", port, "--no-ui", env=quick) as server,
+        httpx.Client(base_url=url, timeout=120) as client,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        server.until(lambda: listens(port) and client.get("/health").is_success)
+        patch.setenv("PREFECT_API_URL", url)
+        patch.setenv("PREFECT_RUNNER_POLL_FREQUENCY", "1")
+        yield client
+
+
+def listed(api, kind, **filters):
+    return api.post(f"/{kind}/filter", json=filters).raise_for_status().json()
+
+
+def runs(api, deployment, *states):
+    time.sleep(0.3)
+    return listed(
+        api, "flow_runs", deployments={"name": {"like_": deployment}}, flow_runs={"state": {"type": {"any_": states}}}
+    )
+
+
+@contextmanager
+def still_being_written(path):
+    done = threading.Event()
+
+    def write():
+        with path.open("ab", buffering=0) as file:
+            while not done.wait(0.05):
+                file.write(b"\0")
+
+    thread = threading.Thread(target=write)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
+def test_a_schedule_fires_takes_the_new_file_and_leaves_the_old_ones(api, camera, run_inline, small_blocks, tmp_path):
+    footage, out, files = tmp_path / "in", tmp_path / "north", sorted(camera.iterdir())
+    footage.mkdir()
+    for file in files[:3]:
+        shutil.copy(file, footage)
+    old = [out / "cache.zarr" / chunk.extract / "zarr.json" for chunk in run_inline(footage, out).record.chunks[:4]]
+    stamps = [path.stat().st_mtime_ns for path in old]
+    shutil.copy(files[3], footage)
+    options = "--cron", "* * * * * */3", "--timezone", "Europe/Berlin", "--out", out, "--settle", 2, "--workers", 1
+    with (
+        still_being_written(footage / "cam1_20260504_070032.mp4"),
+        Program("mmtrack", "schedule", footage, *options, *small_blocks) as schedule,
+    ):
+        schedule.until(lambda: runs(api, "north", *FINAL))
+        first = runs(api, "north", *FINAL)[0]
+        record = read_run(out)
+        schedule.process.send_signal(signal.SIGINT)
+        wait_until(lambda: not schedule.processes(), 120)
+    assert first["state_type"] == "COMPLETED" and first["auto_scheduled"], first["state"]["message"]
+    assert [file.name for file in record.files] == [file.name for file in files]
+    assert [path.stat().st_mtime_ns for path in old] == stamps
+    assert any(
+        run["state"]["message"] and "concurrency" in run["state"]["message"] for run in runs(api, "north", "CANCELLED")
+    )
+    (summary,) = listed(api, "artifacts", artifacts={"flow_run_id": {"any_": [first["id"]]}})
+    assert "8 done" in summary["data"] and "070032.mp4: still being written" in summary["data"]
+    assert listed(api, "deployments")[0]["schedules"][0]["schedule"]["timezone"] == "Europe/Berlin"
+
+
+def test_prefect_yaml_deploys_a_flow_that_a_work_pool_runs(api, camera, tmp_path):
+    from prefect.workers.process import ProcessWorker
+
+    # Not by Prefect's command, which has the server fetch a list of pool types from the internet.
+    pool = {"name": "mmtrack", "type": "process", "base_job_template": ProcessWorker.get_default_base_job_template()}
+    api.post("/work_pools/", json=pool).raise_for_status()
+    content = yaml.safe_load((DEPLOY / "prefect.yaml").read_text())
+    parameters = content["deployments"][0]["parameters"]
+    parameters["job"] |= {"inputs": [str(camera)], "out": str(tmp_path / "out"), "settle_s": 0}
+    parameters["placement"] |= {"executor": "inline"}
+    (tmp_path / "prefect.yaml").write_text(yaml.safe_dump(content))
+    with Program("prefect", "--no-prompt", "deploy", "--all", "--prefect-file", tmp_path / "prefect.yaml") as deploy:
+        assert deploy.wait().status == 0, deploy.output
+    (deployment,) = listed(api, "deployments", deployments={"name": {"any_": ["nightly"]}})
+    api.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).raise_for_status()
+    with Program("prefect", "worker", "start", "--pool", "mmtrack") as worker:
+        worker.until(lambda: runs(api, "nightly", *FINAL))
+        assert runs(api, "nightly", "COMPLETED"), worker.output
+    assert read_run(tmp_path / "out").is_complete
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["--cron", "0 2 * * *"], "--timezone is needed"),
+        (["--cron", "at two", "--timezone", "UTC"], "five fields"),
+        (["--cron", "0 2 * * *", "--timezone", "UTC"], "prefect server start"),
+    ],
+)
+def test_a_schedule_that_could_not_run_is_refused_at_once(camera, command, options, cause):
+    assert cause in command("schedule", camera, *options, status=2).stderr
