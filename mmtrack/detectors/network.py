@@ -80,7 +80,10 @@ class Network:
         size = self._seen_size(frame.size)
         image, zoom = frame.image(size), np.tile(np.divide(size, frame.size), 2)
         if self.fixed_size or not self.layout.convolutional:
-            parts = [self._run(image, self.fixed_size or size)]
+            boxes, scores, classes = self._run(image, self.fixed_size or size)
+            # It has to see the whole frame, but what stood still there is no more wanted than from other models.
+            near = shared_areas(boxes[:, None], moved * zoom).any(1)
+            parts = [(boxes[near], scores[near], classes[near])]
         else:
             parts = [self._run_region(image, region, moved * zoom) for region in regions(moved * zoom, size)]
         boxes, scores, classes = map(np.concatenate, zip(*parts))

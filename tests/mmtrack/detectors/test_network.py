@@ -187,6 +187,11 @@ def test_a_convolutional_model_looks_only_where_something_moved(path):
     assert len(network.find(frame, np.empty((0, 4)))) == 0
 
 
+def test_a_whole_frame_model_reports_only_what_moved(path):
+    network = Network(constant(path, detr_sigmoid([(BOX, CAR, 0.9), (BOX + 40, TRUCK, 0.9)])), Settings())
+    assert [CLASSES[label] for label in network.find(FRAME, 10 * BOX[None] + 20)["label"]] == ["car"]
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_regions_hold_all_that_moved_and_never_overlap(seed):
     rng = np.random.default_rng(seed)
