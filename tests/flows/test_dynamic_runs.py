@@ -12,6 +12,7 @@ from mmtrack.errors import InputError
 from mmtrack.metrics.evaluation import evaluate
 from mmtrack.synthetic import road
 from storage.formats.mot import read_boxes
+from storage.formats.sequence import read_truth
 from storage.run import Job
 from storage.scenes import write_recordings, write_sequence
 
@@ -64,3 +65,12 @@ def test_changing_the_tracker_keeps_the_extracted_blocks(tmp_path):
     assert all(a.extract == b.extract and a.track != b.track for a, b in zip(dynamic, other))
     with pytest.raises(InputError, match="--tracker dynamic"):
         read_cue_weights(tmp_path / "out", 1)
+
+
+def test_real_walkers_are_tracked_from_another_detector_s_file(shared, tmp_path):
+    pets = shared / "data" / "PETS09-S2L1"
+    settings = {"scene": {"objects": "people"}, "track": {"tracker": "dynamic"}}
+    job = Job(inputs=[str(pets / "video.mp4")], out=str(tmp_path), settings=settings, detections=str(pets / "det.txt"))
+    run_job(job, Placement("inline"))
+    truth = read_truth(pets)
+    assert evaluate(truth.labels, read_boxes(tmp_path / "mot" / "video.txt"), truth.regions).hota.hota >= 0.5
