@@ -11,7 +11,7 @@ import numpy as np
 from flows.training_footage import Excerpt, LabelledVideo, cache_excerpt, read_clip
 from mmtrack.boxes import inside, sides
 from mmtrack.learning.pieces import Piece, covered_shares, visible_pieces
-from mmtrack.metrics.closeness import closeness, followed
+from mmtrack.metrics.closeness import Followed, closeness, followed
 from mmtrack.scene.footage import Clip
 from mmtrack.scene.size import SizePlane
 from mmtrack.search.follow import follow
@@ -29,6 +29,15 @@ Follower = Callable[[int, np.ndarray, int], np.ndarray]
 
 
 @dataclass(frozen=True)
+class Score(Followed):
+    pieces: int
+
+    def __str__(self) -> str:
+        """Three cells of a table."""
+        return f"{self.cdt}/{self.pieces} | {self.motp:.2f} | {self.error_px:.1f}"
+
+
+@dataclass(frozen=True)
 class Trials:
     """One sequence, short enough for one search to span it."""
 
@@ -39,7 +48,7 @@ class Trials:
     """The box of something fixed that hides whoever passes."""
     calibration: str | None = None
 
-    def clear(self, follower: Follower) -> str:
+    def clear(self, follower: Follower) -> Score:
         """Pieces that nothing covers much, followed both ways from the middle, as in the paper's §6.4."""
         labels = self._video.truth.labels
         covered = covered_shares(labels, by_nearer=False)
@@ -47,7 +56,7 @@ class Trials:
             covered = np.maximum(covered, inside(labels.boxes, np.array(self.obstacle)))
         return _scored(follower, [(piece, len(piece.frames) // 2) for piece in self._pieces(covered <= MOST_COVERED)])
 
-    def hard(self, follower: Follower) -> str:
+    def hard(self, follower: Follower) -> Score:
         """Pieces as training cuts them, followed from the first box, which is often half hidden."""
         return _scored(follower, [(piece, 0) for piece in self._pieces(True)])
 
@@ -98,12 +107,10 @@ class Trials:
         return read_clip(self.store, self._excerpt)
 
 
-def _scored(follower: Follower, starts: list[tuple[Piece, int]]) -> str:
-    """Three cells of a table: CDT, MOTP and error."""
+def _scored(follower: Follower, starts: list[tuple[Piece, int]]) -> Score:
     tracks = []
     for piece, seed in starts:
         before, after = (follower(piece.frames[seed], piece.boxes[seed], end) for end in piece.frames[[0, -1]])
         truth = piece.boxes[seed - len(before) + 1 : seed + len(after)]
         tracks.append(closeness(truth, np.concatenate([before[:0:-1], after]), len(piece.frames)))
-    result = followed(tracks)
-    return f"{result.cdt}/{len(tracks)} | {result.motp:.2f} | {result.error_px:.1f}"
+    return Score(**vars(followed(tracks)), pieces=len(tracks))

@@ -48,13 +48,16 @@ REWARDS = ("hog", "foreground_fill")
 INLINE = Placement("inline")
 
 
+def pets_trials(data: Path, store: RecordStore) -> Trials:
+    return Trials(data / PETS, resolve_settings("default", {"scene": {"objects": "people"}}), store, PETS_SIGN)
+
+
 class Tables:
     """Each table is its header, then its rows."""
 
     def __init__(self, workshop: Workshop, rivals: Sequence[Path]) -> None:
         self._workshop, self._rivals, store = workshop, rivals, RecordStore(workshop.cache)
-        people = {"scene": {"objects": "people"}}
-        self._pets = Trials(workshop.data / PETS, resolve_settings("default", people), store, PETS_SIGN)
+        self._pets = pets_trials(workshop.data, store)
         self._paper = replace(self._pets, settings=resolve_settings("paper", {}), calibration="View_001.xml")
         self._highway = Trials(workshop.data / HIGHWAY, Settings(), store)
 
@@ -81,7 +84,7 @@ class Tables:
         for name, weights in rivals.items():
             single = (
                 _both_cuts(self._pets, self._pets.search(weights)),
-                self._highway.clear(self._highway.search(weights)),
+                str(self._highway.clear(self._highway.search(weights))),
             )
             whole = (self._whole_pipeline(trials, weights) for trials in (self._pets, self._highway))
             yield " | ".join([name, *single, *whole])

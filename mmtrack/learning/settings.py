@@ -34,7 +34,7 @@ class LearnerSettings(Section, frozen=True):
     """The paper's ρ: the distance at which the loss is 1, and beyond which the bounded loss grows no more."""
     inference: Literal["exact", "beam"] = "exact"
     """How the most violated constraint is found."""
-    c: tuple[Annotated[float, Field(gt=0, le=1e6)], ...] = Field((1, 10, 100, 1000), min_length=1)
+    c: tuple[Annotated[float, Field(gt=0, le=1e6)], ...] = Field((10, 100, 1000), min_length=1)
     """The values of C that cross-validation chooses from."""
     folds: int = Field(3, ge=2)
     """Of the cross-validation. A track's examples stay in one fold."""
