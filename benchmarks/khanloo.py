@@ -109,7 +109,7 @@ class Tables:
         write_weights(path, WeightsDocument.of(weights))
         footage, truth = find_footage(trials.folder), read_truth(trials.folder)
         settings = {"scene": {"objects": trials.settings.scene.objects}}
-        run_job(Job(inputs=(footage,), out=out, weights=path, settings=settings, fps=truth.fps), INLINE)
+        run_job(Job(inputs=(str(footage),), out=str(out), weights=str(path), settings=settings, fps=truth.fps), INLINE)
         figures = evaluate(truth.labels, read_track_file(out / "mot" / f"{footage.stem}.txt"), truth.regions).figures()
         return f"{figures['HOTA']:.1f} | {figures['IDF1']:.1f}"
 

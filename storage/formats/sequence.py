@@ -36,6 +36,8 @@ class Truth:
         if self.size not in (None, size):
             stated = "{}x{}".format(*self.size or ())
             raise InputError(f"{self.folder / 'seqinfo.ini'}: states {stated}, but {footage} is {size[0]}x{size[1]}")
+        if self.frames not in (None, frames):
+            raise InputError(f"{self.folder / 'seqinfo.ini'}: states {self.frames} frames, but {footage} has {frames}")
         labels = self.labels
         refuse_rows(labels, labels.frames >= frames, self.path, f"{footage} has only {frames} frames")
         # A label may leave the picture with its object, but a whole track outside it belongs to another picture.

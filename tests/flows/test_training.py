@@ -159,6 +159,13 @@ def test_unusable_labels_are_refused_by_file_and_line_before_any_work(copy, trai
     assert not list(tmp_path.glob("w.*"))
 
 
+@pytest.mark.parametrize(("old", "new"), [("seqLength=70", "seqLength=35"), ("imWidth=480", "imWidth=960")])
+def test_labels_stated_to_be_for_other_footage_are_refused(copy, train, tmp_path, old, new):
+    info = copy / "seqinfo.ini"
+    info.write_text(info.read_text().replace(old, new))
+    assert f"seqinfo.ini: states {new.partition('=')[2]}" in train(copy, tmp_path / "w.json", status=2)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [(("--cues", "flow"), "choose from hog"), (("-C", "0"), "greater than 0"), (("--preset", "x"), "choose from")],
