@@ -3,6 +3,7 @@
 import numpy as np
 
 from mmtrack.frames import Size
+from mmtrack.kernels import kernel
 
 
 def sides(boxes: np.ndarray) -> np.ndarray:
@@ -39,6 +40,12 @@ def spanning(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 def shared_areas(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     extent = np.maximum(np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2]), 0)
     return extent[..., 0] * extent[..., 1]
+
+
+@kernel
+def shared_area(a: np.ndarray, b: np.ndarray) -> float:
+    """Of two single boxes, for other kernels."""
+    return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
 
 
 def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:

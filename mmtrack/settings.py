@@ -50,11 +50,11 @@ class TrackSettings(Section, frozen=True):
 
     tracker: Literal["max-margin", "dynamic"] = "max-margin"
     """Which paper's tracker follows the detections."""
-    beam_width: int = Field(3, ge=1)
+    beam_width: int = Field(2, ge=1)
     """Hypotheses kept for each target: the paper's H."""
     beam_separation: float = Field(2.5, gt=0)
     """The least distance between hypotheses, in cells of a sixteenth of the box."""
-    window_radius: int = Field(5, ge=1, le=32)
+    window_radius: int = Field(3, ge=1, le=32)
     """How many cells to each side of its expected place a target is looked for."""
     inertia: bool = True
     """Expect a target where its velocity takes it, rather than where it was."""
@@ -115,7 +115,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "paper": {
         "scene": {"objects": "people"},
         "extract": {"working_rate_hz": None, "blank_background": False, "longest_keyframe_gap_s": 0},
-        "track": {"horizon_s": None, "inertia": False, "window_radius": 8},
+        "track": {"horizon_s": None, "beam_width": 3, "inertia": False, "window_radius": 8},
         "reduce": {
             "link": False,
             "fewest_detections": 2,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mmtrack.cues.interface import PATCH, Windows, nothing_to_remember
+from mmtrack.cues.interface import Windows, nothing_to_remember
 from mmtrack.kernels import kernel
 
 
@@ -30,21 +30,22 @@ class PreviousTemplate:
 
 def template_distances(windows: np.ndarray, patches: np.ndarray) -> np.ndarray:
     """(n, grid, grid) from 0 to 1, for colours (n, side, side, 4) or for one channel (n, side, side)."""
-    count, side = windows.shape[:2]
+    count, side, cells = *windows.shape[:2], patches.shape[1]
     depth, channels = (4, 3) if windows.ndim == 4 else (1, 1)
     sums = _absolute_differences(
         np.ascontiguousarray(windows).reshape(count, side, side * depth),
-        np.ascontiguousarray(patches).reshape(count, PATCH * PATCH * depth),
+        np.ascontiguousarray(patches).reshape(count, cells * cells * depth),
+        cells,
     )
-    sums *= np.float32(1 / (255 * channels * PATCH * PATCH))
+    sums *= np.float32(1 / (255 * channels * cells * cells))
     return sums
 
 
 @kernel
-def _absolute_differences(windows: np.ndarray, patches: np.ndarray) -> np.ndarray:
+def _absolute_differences(windows: np.ndarray, patches: np.ndarray, cells: int) -> np.ndarray:
     count, side, row_bytes = windows.shape
-    depth, grid = row_bytes // side, side - PATCH + 1
-    width = PATCH * depth
+    depth, grid = row_bytes // side, side - cells + 1
+    width = cells * depth
     sums = np.empty((count, grid, grid), np.float32)
     # With a column of the window copied out, each candidate is one long run of bytes, which vectorises best.
     column = np.empty(side * width, np.uint8)

@@ -24,9 +24,13 @@ class KeyframeDetector:
         self._anchor: tuple[int, Sight] | None = None
         self.attended = np.empty((0, 4))
         """The latest keyframe's boxes, whose pixels are worth keeping even where they look like the background."""
+        self.idle = False
+        """Whether nothing is in view, so that frames may be left out until something is."""
 
     def look(self, frame: Frame, sight: Sight) -> Findings | None:
         """What is in the block's next frame, if it is a keyframe."""
+        listed = self._detector is not None and not self._detector.costly
+        self.idle = sight.view == View.OK and not listed and not sight.busy.any()
         if sight.view != View.OK or not self._due(frame, sight):
             return None
         objects = self._settings.scene.objects
@@ -36,7 +40,7 @@ class KeyframeDetector:
             findings = Findings(self._detector.detect(keyframe), None)
         else:
             findings = find_people(keyframe, self._person_size, crowds=objects == "people")
-        if objects != "people" and (not self._detector or self._detector.costly):
+        if objects != "people" and not listed:
             findings = Findings(fuse(findings.detections, shapes, self._person_size, self._shape_size), findings.hog)
         self.attended = findings.detections["box"]
         return findings

@@ -19,16 +19,21 @@ PALE = 0.4
 SHARP = 0.6
 """The share of a change over eight pixels that an object's edge makes within two."""
 LIGHT, UNSURE, OWN = 0, 1, 2
+GREEN = 1
+"""The channel that stands for brightness."""
 
 
 @kernel
 def pixel_kinds(
-    raw: np.ndarray, gains: np.ndarray, background: np.ndarray, grey: np.ndarray, empty: np.ndarray, differs: np.ndarray
+    raw: np.ndarray, gains: np.ndarray, background: np.ndarray, differs: np.ndarray, corner: tuple[int, int], dim: bool
 ) -> np.ndarray:
-    """LIGHT, UNSURE or OWN for each pixel that `differs`. `grey` and `empty` are the two images' brightness."""
-    height, width = grey.shape
+    """LIGHT, UNSURE or OWN for each pixel that `differs`, in a region whose first row and column are `corner`.
+
+    Pools of light are looked for only where it is `dim`: by day, what is pale and blurred is a fast car.
+    """
+    height, width = differs.shape
     kinds, lights = np.zeros((height, width), np.uint8), np.empty((height, width), np.float32)
-    run_starts, gain = np.full(width, -1), gains[1]
+    run_starts, gain = np.full(width, -1), gains[GREEN]
     for y in range(height + 1):
         for x in range(width):
             if y == height or not differs[y, x]:
@@ -38,26 +43,26 @@ def pixel_kinds(
                 continue
             if run_starts[x] < 0:
                 run_starts[x] = y
-            level = gain * np.float32(grey[y, x])
-            light = lights[y, x] = (level + np.float32(4)) / np.float32(empty[y, x] + 4)
+            row, column = np.uint64(corner[0] + y), np.uint64(corner[1] + x)
+            level = gain * np.float32(raw[row, column, GREEN])
+            light = lights[y, x] = (level + np.float32(4)) / np.float32(background[row, column, GREEN] + 4)
             hue, most, least = np.float32(0), np.float32(0), np.float32(1e4)
             for channel in range(3):
-                seen = gains[channel] * np.float32(raw[y, x, channel])
-                hue = max(hue, abs(seen - light * np.float32(background[y, x, channel])))
+                seen = gains[channel] * np.float32(raw[row, column, channel])
+                hue = max(hue, abs(seen - light * np.float32(background[row, column, channel])))
                 most, least = max(most, seen), min(least, seen)
-            contrast = max(EDGE_CONTRAST * max(1, level / 150), background[y, x, 3])
-            if hue > HUE_CONTRAST + 0.1 * level and (light < LIT or most - least > PALE * most):
+            if hue > HUE_CONTRAST + 0.1 * level and (not dim or light < LIT or most - least > PALE * most):
                 kinds[y, x] = OWN
-            elif light > 1:
-                if _sharp(grey, empty, y, x, gain, light, contrast):
-                    kinds[y, x] = OWN
             elif light < DEEP_SHADE:
                 kinds[y, x] = UNSURE
             else:
-                across, along = _steps(grey, y, x, 2)
-                across_there, along_there = _steps(empty, y, x, 2)
-                if max(abs(gain * across - light * across_there), abs(gain * along - light * along_there)) > contrast:
-                    kinds[y, x] = UNSURE
+                contrast = max(EDGE_CONTRAST * max(1, level / 150), background[row, column, 3])
+                if dim and light > 1:
+                    found = _sharp(raw, background, corner[0] + y, corner[1] + x, gain, light, contrast)
+                else:
+                    found = _edge(raw, background, corner[0] + y, corner[1] + x, gain, light) > contrast
+                if found:
+                    kinds[y, x] = OWN if light > 1 else UNSURE
     _mark_enclosed(lights, differs, kinds)
     return kinds
 
@@ -82,28 +87,36 @@ def _mark_enclosed(lights: np.ndarray, differs: np.ndarray, kinds: np.ndarray) -
 
 
 @kernel
-def _steps(grey: np.ndarray, y: int, x: int, reach: int) -> tuple[float, float]:
+def _steps(image: np.ndarray, y: int, x: int, reach: int) -> tuple[float, float]:
     """The change in brightness along x and along y, from `reach` pixels before to as many after."""
-    height, width = grey.shape
+    height, width = image.shape[:2]
     return (
-        np.float32(grey[y, min(x + reach, width - 1)]) - np.float32(grey[y, max(x - reach, 0)]),
-        np.float32(grey[min(y + reach, height - 1), x]) - np.float32(grey[max(y - reach, 0), x]),
+        np.float32(image[y, min(x + reach, width - 1), GREEN]) - np.float32(image[y, max(x - reach, 0), GREEN]),
+        np.float32(image[min(y + reach, height - 1), x, GREEN]) - np.float32(image[max(y - reach, 0), x, GREEN]),
     )
 
 
 @kernel
-def _largest_step(grey: np.ndarray, y: int, x: int, reach: int) -> float:
-    across, along = _steps(grey, y, x, reach)
+def _edge(raw: np.ndarray, background: np.ndarray, y: int, x: int, gain: float, light: float) -> float:
+    """The contrast here that the background in this light doesn't have."""
+    (across, along), (across_there, along_there) = _steps(raw, y, x, 2), _steps(background, y, x, 2)
+    return max(abs(gain * across - light * across_there), abs(gain * along - light * along_there))
+
+
+@kernel
+def _largest_step(image: np.ndarray, y: int, x: int, reach: int) -> float:
+    across, along = _steps(image, y, x, reach)
     return max(abs(across), abs(along))
 
 
 @kernel
-def _sharp(grey: np.ndarray, empty: np.ndarray, y: int, x: int, gain: float, light: float, contrast: float) -> bool:
+def _sharp(raw: np.ndarray, background: np.ndarray, y: int, x: int, gain: float, light: float, contrast: float) -> bool:
     """Whether there is a sharp edge here that is not one of the background's, lit up."""
-    step = _largest_step(grey, y, x, 1)
-    if gain * step < contrast or step < SHARP * _largest_step(grey, y, x, 4):
+    step = _largest_step(raw, y, x, 1)
+    if gain * step < contrast or step < SHARP * _largest_step(raw, y, x, 4):
         return False
-    return gain * step > contrast + 1.5 * light * max(_largest_step(empty, y, x, 1), _largest_step(empty, y, x, 2))
+    there = max(_largest_step(background, y, x, 1), _largest_step(background, y, x, 2))
+    return gain * step > contrast + 1.5 * light * there
 
 
 @kernel

@@ -5,22 +5,41 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mmtrack.boxes import areas, inside
+from mmtrack.boxes import shared_area
 from mmtrack.detectors.shading import EDGE_CONTRAST, OWN, pixel_kinds
 from mmtrack.detectors.waists import COMPACT, bodies
 from mmtrack.kernels import kernel
 from mmtrack.records import TILE_PX
 from mmtrack.scene.foreground import FOREGROUND, Foreground, Sight
-from mmtrack.scene.uncovering import GHOST_CONTRAST
 
 FEWEST_PIXELS = 30
+FEWEST_TO_PART = 180
 LEAST_NOVEL = 0.25
 LEAST_OWN = 0.02
+MOST_CHANGED = 0.05
+"""All three as shares of a shape's pixels. One in which fewer have changed stands still."""
+LEAST_OUTLINE = 14
+GHOST_CONTRAST = 1.8
+"""Where something has left, its outline has this many times more contrast in the background than in the frame."""
 BLUR_PX = 0.7
 """Blur spreads an object over this much more of the background on each side."""
 RIM = 0.06
 """How far an object's dark parts may reach beyond its last highlight, as a share of its size."""
 _SPECK, _CRACK, _NEARBY = (np.ones((side, side), np.uint8) for side in (3, 5, 7))
+_TALLY = np.dtype(
+    [
+        ("box", "i4", 4),
+        ("own_box", "i4", 4),
+        ("area", "i4"),
+        ("own", "i4"),
+        ("probed", "i4"),  # a quarter of its pixels, of which the next two count some
+        ("changed", "i4"),
+        ("novel", "i4"),
+        ("outline", "i4"),  # its length, and its summed contrast in the frame and in the background
+        ("outline_here", "i4"),
+        ("outline_there", "i4"),
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -34,113 +53,157 @@ class Shapes:
 def find_shapes(sight: Sight, foreground: Foreground, before: Sight | None = None) -> Shapes:
     """The shapes in `sight`. What has stood still since `before` and is no object joins the background instead."""
     mask = np.zeros(sight.pixels.shape[:2], np.uint8)
-    region = _busy_region(sight)
-    if region is None:
-        return Shapes(np.empty((0, 4)), mask)
-    pixels, background = np.ascontiguousarray(sight.pixels[region]), np.ascontiguousarray(foreground.background[region])
-    differs = (cv2.extractChannel(pixels, 3) >= FOREGROUND).view(np.uint8)
-    differs &= cv2.dilate(cv2.erode(differs, _SPECK), _CRACK)
-    grey, empty = cv2.cvtColor(pixels, cv2.COLOR_BGRA2GRAY), cv2.cvtColor(background, cv2.COLOR_BGRA2GRAY)
-    raw = np.ascontiguousarray(sight.raw[region])
-    kinds = pixel_kinds(
-        raw, sight.gains.astype(np.float32), background, cv2.cvtColor(raw, cv2.COLOR_BGRA2GRAY), empty, differs
-    )
-    solid = cv2.morphologyEx(np.minimum(kinds, 1), cv2.MORPH_CLOSE, _CRACK)
-    count, labels = _parted(solid)
-    earlier = cv2.cvtColor(before.pixels[region], cv2.COLOR_BGRA2GRAY) if before else grey
-    # Blur, a misaligned edge or a swaying branch shows nothing that the background doesn't have close by.
-    novel = cv2.max(cv2.subtract(grey, cv2.dilate(empty, _NEARBY)), cv2.subtract(cv2.erode(empty, _NEARBY), grey))
-    whole, own, tallies = _measure(labels, count, kinds, grey, empty, earlier, novel)
-    area, owned, changed, new, outline, outline_here, outline_there = tallies.T
-    still = (changed < 0.05 * area) & (before is not None)
-    # Where something has left, its outline is in the background and not in the frame.
-    ghost = outline_there > GHOST_CONTRAST * outline_here
-    real = (
-        (area >= FEWEST_PIXELS)
-        & (new > LEAST_NOVEL * area)
-        & (outline_here > EDGE_CONTRAST * 0.6 * outline)
-        & ~(still & ghost)
-    )
-    stale = still & ~real & (area >= FEWEST_PIXELS)
-    if stale.any():
-        foreground.absorb(sight, region, cv2.dilate(stale[labels].view(np.uint8), _NEARBY).view(bool) & ~real[labels])
-    corner = np.array([region[1].start, region[0].start] * 2)
-    rim = 1 + RIM * np.sqrt(area)[:, None]
-    trimmed = np.rint(
-        np.column_stack([np.maximum(own[:, :2] - rim, whole[:, :2]), np.minimum(own[:, 2:] + rim, whole[:, 2:])])
-    )
-    boxes = np.where((owned > LEAST_OWN * area)[:, None], trimmed, whole)[real].astype(float)
-    boxes += BLUR_PX * np.array([1, 1, -1, -1]) * ((boxes + corner) % np.tile(mask.shape[::-1], 2) > 0)
-    # A window or a sunroof can come apart from the body around it.
-    part = (inside(boxes[:, None], boxes) > 0.9) & (areas(boxes)[:, None] < 0.15 * areas(boxes))
-    mask[region] = _chosen(labels, real)
-    return Shapes(boxes[~part.any(1)] + corner, mask)
-
-
-def _parted(solid: np.ndarray) -> tuple[int, np.ndarray]:
-    """Connected components, with bodies that only touch given labels of their own."""
-    count, labels, extents, _ = cv2.connectedComponentsWithStats(solid)
-    for label, (left, top, width, height, area) in enumerate(extents.tolist()):
-        if label and 6 * FEWEST_PIXELS <= area < COMPACT * width * height:
-            own = labels[top : top + height, left : left + width]
-            parts = bodies((own == label).view(np.uint8))
-            if parts is not None:
-                np.copyto(own, parts + (count - 2), where=parts > 1)
-                count += int(parts.max()) - 1
-    return count, labels
-
-
-def _busy_region(sight: Sight) -> tuple[slice, slice] | None:
     left, top, width, height = (TILE_PX * value for value in cv2.boundingRect(sight.busy.view(np.uint8)))
     if not width:
-        return None
-    return slice(max(top - TILE_PX, 0), top + height + TILE_PX), slice(max(left - TILE_PX, 0), left + width + TILE_PX)
+        return Shapes(np.empty((0, 4)), mask)
+    corner = max(top - TILE_PX, 0), max(left - TILE_PX, 0)
+    region = slice(corner[0], top + height + TILE_PX), slice(corner[1], left + width + TILE_PX)
+    differs = (cv2.extractChannel(sight.pixels[region], 3) >= FOREGROUND).view(np.uint8)
+    differs &= cv2.dilate(cv2.erode(differs, _SPECK), _CRACK)
+    kinds = pixel_kinds(sight.raw, sight.gains.astype(np.float32), foreground.background, differs, corner, sight.dim)
+    solid = cv2.morphologyEx(np.minimum(kinds, 1), cv2.MORPH_CLOSE, _CRACK)
+    count, labels = cv2.connectedComponents(solid)
+    count = _part(labels, count)
+    earlier = (before or sight).pixels
+    tallies = np.zeros(count, _TALLY)
+    _measure(labels, kinds, sight.pixels, foreground.background, earlier, corner, tallies)
+    boxes, real, stale = _judge(tallies, before is not None, corner, mask.shape)
+    if stale.any():
+        foreground.absorb(sight, region, cv2.dilate(stale[labels].view(np.uint8), _NEARBY).view(bool) & ~real[labels])
+    _paint(labels, real, corner, mask)
+    return Shapes(boxes, mask)
+
+
+def _part(labels: np.ndarray, count: int) -> int:
+    """Give bodies that only touch labels of their own, and return how many labels there are."""
+    for label, left, top, right, bottom in _loose(labels, count).tolist():
+        own = labels[top:bottom, left:right]
+        parts = bodies((own == label).view(np.uint8))
+        if parts is not None:
+            np.copyto(own, parts + (count - 2), where=parts > 1)
+            count += int(parts.max()) - 1
+    return count
+
+
+@kernel
+def _loose(labels: np.ndarray, count: int) -> np.ndarray:
+    """Rows of label and box, for the shapes that fill little of their box even with their small holes closed."""
+    height, width = labels.shape
+    rows, spanned = np.zeros((count, 5), np.int64), np.zeros(count, np.int64)
+    rows[:, 0], rows[:, 1], rows[:, 2] = np.arange(count), width, height
+    for y in range(height):
+        last, last_x = 0, 0
+        for x in range(width):
+            label = labels[y, x]
+            if label:
+                row = rows[label]
+                row[1], row[2], row[3], row[4] = min(row[1], x), min(row[2], y), max(row[3], x + 1), y + 1
+                spanned[label] += x - last_x if label == last and x - last_x < TILE_PX else 1
+                last, last_x = label, x
+    return rows[
+        (spanned >= FEWEST_TO_PART) & (spanned < COMPACT * (rows[:, 3] - rows[:, 1]) * (rows[:, 4] - rows[:, 2]))
+    ]
+
+
+@kernel
+def _contrast(a: np.ndarray, a_y: int, a_x: int, b: np.ndarray, b_y: int, b_x: int) -> int:
+    most = 0
+    for channel in range(3):
+        most = max(most, abs(np.int32(a[a_y, a_x, channel]) - np.int32(b[b_y, b_x, channel])))
+    return most
+
+
+@kernel
+def _novel(pixels: np.ndarray, background: np.ndarray, y: int, x: int) -> bool:
+    """Blur, a misaligned edge or a swaying branch shows nothing that the background doesn't have close by."""
+    height, width = pixels.shape[:2]
+    for channel in range(3):
+        seen, usual = np.int32(pixels[y, x, channel]), np.int32(background[y, x, channel])
+        way = 1 if seen > usual else -1
+        beyond = way * (seen - usual)
+        for probe in range(16):
+            if beyond <= EDGE_CONTRAST // 2:
+                break
+            row, column = min(max(y + probe // 4 * 2 - 3, 0), height - 1), min(max(x + probe % 4 * 2 - 3, 0), width - 1)
+            beyond = min(beyond, way * (seen - np.int32(background[row, column, channel])))
+        if beyond > EDGE_CONTRAST // 2:
+            return True
+    return False
 
 
 @kernel
 def _measure(
     labels: np.ndarray,
-    count: int,
     kinds: np.ndarray,
-    grey: np.ndarray,
-    empty: np.ndarray,
+    pixels: np.ndarray,
+    background: np.ndarray,
     earlier: np.ndarray,
-    novel: np.ndarray,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each label: its box; the box of its OWN pixels; and its pixels, those that are OWN, those that changed,
-    its outline's length, and the contrast along its outline in the frame and in the background."""
+    corner: tuple[int, int],
+    tallies: np.ndarray,
+) -> None:
     height, width = labels.shape
-    boxes = np.zeros((2, count, 4), np.int64)
-    boxes[:, :, :2] = max(height, width)
-    tallies = np.zeros((count, 7), np.int64)
+    for tally in tallies:
+        tally["box"][0] = tally["box"][1] = tally["own_box"][0] = tally["own_box"][1] = max(height, width)
     for y in range(height):
         for x in range(width):
-            label = labels[y, x]
-            if not label:
+            if not labels[y, x]:
                 continue
-            for layer in range(2 if kinds[y, x] == OWN else 1):
-                box = boxes[layer, label]
+            tally, row, column = tallies[labels[y, x]], corner[0] + y, corner[1] + x
+            box = tally["box"]
+            box[0], box[1], box[2], box[3] = min(box[0], x), min(box[1], y), max(box[2], x + 1), y + 1
+            tally["area"] += 1
+            if kinds[y, x] == OWN:
+                box = tally["own_box"]
                 box[0], box[1], box[2], box[3] = min(box[0], x), min(box[1], y), max(box[2], x + 1), y + 1
-                tallies[label, layer] += 1
-            tallies[label, 2] += abs(np.int32(grey[y, x]) - np.int32(earlier[y, x])) > EDGE_CONTRAST // 2
-            tallies[label, 3] += novel[y, x] > EDGE_CONTRAST // 2
+                tally["own"] += 1
+            if not (x | y) & 1:
+                tally["probed"] += 1
+                tally["changed"] += _contrast(pixels, row, column, earlier, row, column) > EDGE_CONTRAST * 3 // 4
+                tally["novel"] += _novel(pixels, background, row, column)
             if 2 <= x < width - 2 and 2 <= y < height - 2:
-                for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
-                    if not labels[y + dy, x + dx]:
-                        tallies[label, 4] += 1
-                        tallies[label, 5] += abs(
-                            np.int32(grey[y + 2 * dy, x + 2 * dx]) - np.int32(grey[y - 2 * dy, x - 2 * dx])
-                        )
-                        tallies[label, 6] += abs(
-                            np.int32(empty[y + 2 * dy, x + 2 * dx]) - np.int32(empty[y - 2 * dy, x - 2 * dx])
-                        )
-    return boxes[0], boxes[1], tallies
+                down = np.int64(labels[y + 1, x] == 0) - np.int64(labels[y - 1, x] == 0)
+                right = np.int64(labels[y, x + 1] == 0) - np.int64(labels[y, x - 1] == 0)
+                if down or right:
+                    outside, inside = (row + 2 * down, column + 2 * right), (row - 2 * down, column - 2 * right)
+                    tally["outline"] += 1
+                    tally["outline_here"] += _contrast(pixels, *outside, pixels, *inside)
+                    tally["outline_there"] += _contrast(background, *outside, background, *inside)
 
 
 @kernel
-def _chosen(labels: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    flat = labels.reshape(-1)
-    chosen = np.empty(len(flat), np.uint8)
-    for i in range(len(flat)):
-        chosen[i] = wanted[np.uint32(flat[i])]
-    return chosen.reshape(labels.shape)
+def _judge(
+    tallies: np.ndarray, compared: bool, corner: tuple[int, int], shape: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The objects' boxes; which labels are objects; and which stand still and are none."""
+    boxes = np.zeros((len(tallies), 4))
+    real, stale = np.zeros(len(tallies), np.bool_), np.zeros(len(tallies), np.bool_)
+    for i, tally in enumerate(tallies):
+        if tally["area"] < FEWEST_PIXELS:
+            continue
+        still = compared and tally["changed"] < MOST_CHANGED * tally["probed"]
+        ghost = still and tally["outline_there"] > GHOST_CONTRAST * tally["outline_here"]
+        outlined = tally["outline_here"] > LEAST_OUTLINE * tally["outline"]
+        real[i] = tally["novel"] > LEAST_NOVEL * tally["probed"] and outlined and not ghost
+        stale[i] = still and not real[i]
+        rim = round(1 + RIM * np.sqrt(tally["area"])) if tally["own"] > LEAST_OWN * tally["area"] else 4 * sum(shape)
+        for side in range(4):
+            way, axis = 1 if side >= 2 else -1, 1 - side % 2
+            edge = way * min(way * tally["box"][side], way * tally["own_box"][side] + rim) + corner[axis]
+            boxes[i, side] = edge - way * BLUR_PX * (edge % shape[axis] > 0)
+    # A window or a sunroof can come apart from the body around it: it is neither an object nor a ghost.
+    whole = real.copy()
+    for i in np.flatnonzero(real | stale):
+        for j in np.flatnonzero(real):
+            area = shared_area(boxes[i], boxes[i])
+            if i != j and shared_area(boxes[i], boxes[j]) > 0.9 * area:
+                stale[i] = False
+                whole[i] &= area >= 0.15 * shared_area(boxes[j], boxes[j])
+    return boxes[whole], real, stale
+
+
+@kernel
+def _paint(labels: np.ndarray, wanted: np.ndarray, corner: tuple[int, int], mask: np.ndarray) -> None:
+    for y in range(len(labels)):
+        line, painted = labels[y], mask[corner[0] + y, corner[1] :]
+        for x in range(len(line)):
+            painted[x] = wanted[np.uint32(line[x])]

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from mmtrack.boxes import clipped
+from mmtrack.boxes import clipped, shared_area
 from mmtrack.kernels import kernel
 from mmtrack.linking.tracklets import Batch, Fragment, Tracklet
 from mmtrack.settings import ReduceSettings
@@ -138,8 +138,8 @@ def trajectory_distances(
             shared, overlap = min(stops[a] - i, stops[b] - j), 0.0
             for k in range(shared):
                 p, q = boxes[i + k], boxes[j + k]
-                both = max(min(p[2], q[2]) - max(p[0], q[0]), 0) * max(min(p[3], q[3]) - max(p[1], q[1]), 0)
-                overlap += both / max((p[2] - p[0]) * (p[3] - p[1]) + (q[2] - q[0]) * (q[3] - q[1]) - both, 1e-9)
+                both = shared_area(p, q)
+                overlap += both / max(shared_area(p, p) + shared_area(q, q) - both, 1e-9)
             if shared >= least_shared and overlap > 0.2 * shared:
                 pairs.append((a, b))
                 distances.append(1 - overlap / shared)

@@ -5,13 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from mmtrack.boxes import areas, clipped, inside, iou, shared_areas
+from mmtrack.boxes import areas, around, centres, clipped, inside, iou, shared_areas, sides
 from mmtrack.linking.tracklets import Tracklet, boxes_at
 from mmtrack.records import Origin
 
 LEAST_MATCH = 0.5
 LEAST_IN_VIEW = 0.4
 WITHIN = 0.7
+OWN_WAY = 2.0
+"""In sizes."""
+CRACK, PART_AREA = 0.1, 0.35
+"""A shape this close to another and this small beside it, for most of its life, is a part of it."""
 LONGEST_TAIL_US = 300_000
 GROUP_AREAS = (1.3, 6.0)
 """How many times a member's area a group's may be."""
@@ -46,23 +50,34 @@ def _of_shapes(tracklet: Tracklet) -> bool:
 
 
 def _is_part(tracklet: Tracklet, stronger: list[Tracklet]) -> bool:
-    own = tracklet.detected
+    own = tracklet.seeds
     within = np.zeros(len(own), bool)
     for other in stronger:
         theirs = boxes_at(other.points, own["time_us"])
-        within |= inside(own["box"], theirs) > WITHIN if _of_shapes(tracklet) else iou(own["box"], theirs) > 0.6
-    return bool(within.mean() > 0.7)
+        if _of_shapes(tracklet):
+            beside = shared_areas(own["box"], around(centres(theirs), (1 + 2 * CRACK) * sides(theirs))) > 0
+            within |= (inside(own["box"], theirs) > WITHIN) | (beside & (areas(own["box"]) < PART_AREA * areas(theirs)))
+        else:
+            within |= iou(own["box"], theirs) > 0.6
+    return bool(within.mean() > 0.7) and not _goes_its_own_way(tracklet, ~within)
 
 
 def _is_group(tracklet: Tracklet, others: list[Tracklet]) -> bool:
     """Whether its box mostly holds two others that were seen apart before or after, as parts of one thing are not."""
-    own = tracklet.detected
+    own = tracklet.seeds
     held = np.zeros(len(own), int)
     for other in others:
         if other.start_us < tracklet.start_us or other.end_us > tracklet.end_us:
             theirs = boxes_at(other.points, own["time_us"])
             held += (inside(theirs, own["box"]) > WITHIN) & (areas(theirs) * GROUP_AREAS[1] > areas(own["box"]))
-    return _of_shapes(tracklet) and bool(np.mean(held >= 2) > 0.6)
+    return _of_shapes(tracklet) and bool(np.mean(held >= 2) > 0.6) and not _goes_its_own_way(tracklet, held < 2)
+
+
+def _goes_its_own_way(tracklet: Tracklet, alone: np.ndarray) -> bool:
+    """Whether it travels on the seeds that are `alone`: a long wait among others doesn't make it one of them."""
+    boxes, steps = tracklet.seeds["box"], alone[:-1] & alone[1:] & tracklet.followed[:-1]
+    moves = np.diff(centres(boxes), axis=0)[steps] / np.sqrt(areas(boxes[1:][steps]) + 1)[:, None]
+    return bool(np.hypot(*moves.sum(0)) > OWN_WAY)
 
 
 def _until_lost(tracklet: Tracklet, others: list[Tracklet]) -> Tracklet:

@@ -8,7 +8,9 @@ from mmtrack.linking.tracklets import Tracklet
 from mmtrack.records import CLASSES, PERSON, VEHICLE, Origin, Track
 from mmtrack.settings import ReduceSettings
 
-SWIFT = 0.2
+LENGTHS = (0.1, 0.4)
+"""The least and the most that a road user's own length counts for, as shares of the image."""
+SWIFT, SWIFT_WALKER = 0.2, 0.5
 """Smoothing spans at most this share of the time that a road user takes to move its own size."""
 
 
@@ -34,12 +36,16 @@ def is_road_user(tracklet: Tracklet, settings: ReduceSettings) -> bool:
         return False
     if label_of(tracklet) == PERSON and np.mean(seeds["origin"] != Origin.SHAPE) > 0.5:
         return bool(seeds["score"].mean() >= settings.least_confidence)
-    boxes = tracklet.detected["box"]
-    travel = np.minimum(np.ptp(boxes[:, :2], axis=0), np.ptp(boxes[:, 2:], axis=0))
+    # Only where the search followed it: flicker can be linked from place to place, but nothing moves between them.
+    boxes = seeds["box"].astype(float)
+    path = np.cumsum(np.diff(boxes, axis=0, prepend=boxes[:1]) * np.roll(tracklet.followed, 1)[:, None], axis=0)
+    travel = np.minimum(np.ptp(path[:, :2], axis=0), np.ptp(path[:, 2:], axis=0))
     # What comes in or goes out at the border has one side held there.
     at_border = ((boxes[:, :2] < 2) | (boxes[:, 2:] > np.subtract(tracklet.source_size, 2))).mean(0) > 0.5
-    travel = np.where(at_border, np.ptp(centres(boxes), axis=0), travel)
-    return bool(np.hypot(*(travel / np.maximum(np.median(sides(boxes), axis=0), 1))) >= settings.least_travel)
+    travel = np.where(at_border, np.ptp(centres(path), axis=0), travel)
+    travel = np.minimum(travel, np.ptp(centres(boxes), axis=0))
+    lengths = np.clip(np.median(sides(boxes), axis=0), *np.multiply.outer(LENGTHS, tracklet.source_size))
+    return bool(np.hypot(*(travel / lengths)) >= settings.least_travel)
 
 
 def finished(tracklet: Tracklet, settings: ReduceSettings) -> Track:
@@ -51,7 +57,7 @@ def finished(tracklet: Tracklet, settings: ReduceSettings) -> Track:
         _, velocities = local_lines(times_s, centres(boxes), weights, times_s, widths_s)
         # What moves its own size in a moment also grows, shrinks and leaves in a moment.
         crossing_s = np.sqrt(areas(boxes)) / np.maximum(np.hypot(*velocities.T), 1e-6)
-        widths_s = np.clip(SWIFT * crossing_s, 0.02, settings.smoothing_s)
+        widths_s = np.clip((SWIFT_WALKER if label == PERSON else SWIFT) * crossing_s, 0.02, settings.smoothing_s)
         middle, _ = local_lines(times_s, centres(boxes), weights, times_s, widths_s)
         extent, _ = local_lines(times_s, sides(boxes), weights, times_s, widths_s * (2 if label == PERSON else 1))
         boxes = around(middle, np.maximum(extent, 1))

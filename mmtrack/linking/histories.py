@@ -50,6 +50,7 @@ class Behaviour(NamedTuple):
     growth: tuple[float, float] = (0.15, 0.5)
     """The spread of the rate at which a side's logarithm changes."""
     growth_swerve: tuple[float, float] = (0.06, 0.2)
+    perspective: float = 1.0
     turning: float = 0.25
     """What a velocity wanders besides, as a share of itself."""
     surprise: float = 8.0
@@ -73,11 +74,23 @@ def _spreads(behaviour: Behaviour, person: float, size: float, axis: int) -> tup
 
 
 @kernel
-def _predicted(history: np.void, axis: int, gap_s: float, wander: float) -> tuple[float, float, float, float]:
-    """Place, its variance, the covariance and the velocity's variance, `gap_s` on."""
+def _nearing(history: np.void, gap_s: float, behaviour: Behaviour) -> float:
+    """How many times larger it looks `gap_s` on. At a steady speed, its image's goes with the square of that."""
+    wider, taller = history["velocity"][2], history["velocity"][3]
+    rate = 0.0 if wider * taller < 0 else wider if abs(wider) < abs(taller) else taller
+    return 1 / min(max(1 - behaviour.perspective * rate * gap_s, 0.6), 3.0)
+
+
+@kernel
+def _predicted(
+    history: np.void, axis: int, gap_s: float, wander: float, nearing: float
+) -> tuple[float, float, float, float, float]:
+    """Place and velocity `gap_s` on, the place's variance, their covariance and the velocity's variance."""
     across, along = history["covariance"][axis], history["velocity_variance"][axis]
+    nearing = nearing if axis < 2 else np.sqrt(nearing)
     return (
-        history["place"][axis] + gap_s * history["velocity"][axis],
+        history["place"][axis] + gap_s * history["velocity"][axis] * nearing,
+        history["velocity"][axis] * nearing**2,
         history["place_variance"][axis] + gap_s * (2 * across + gap_s * (along + gap_s * wander / 3)),
         across + gap_s * (along + gap_s * wander / 2),
         along + gap_s * wander,
@@ -112,14 +125,16 @@ def extend(
         mean_looks[row] = looks[row]
         return
     old, gap_s = histories[before], abs(seen["time_s"] - sightings[before]["time_s"])
+    nearing = _nearing(old, gap_s, behaviour)
     for axis in range(4):
-        place, variance, across, along = _predicted(old, axis, gap_s, _wander(behaviour, old, seen["size"], axis))
+        wander = _wander(behaviour, old, seen["size"], axis)
+        place, velocity, variance, across, along = _predicted(old, axis, gap_s, wander, nearing)
         miss, noise = seen["place"][axis] - place, seen["noise"][axis]
         # A sudden jump is a box that gained or lost a part: it moves the place, and says little of the velocity.
         variance += max(miss**2 / behaviour.surprise - variance - noise, 0)
         total = variance + noise
         new["place"][axis] = place + miss * variance / total
-        new["velocity"][axis] = old["velocity"][axis] + miss * across / total
+        new["velocity"][axis] = velocity + miss * across / total
         new["place_variance"][axis], new["covariance"][axis] = variance * noise / total, across * noise / total
         new["velocity_variance"][axis] = along - across**2 / total
     # Looks fade as better ones come, not while a road user is hidden.
@@ -134,15 +149,15 @@ def extend(
 @kernel
 def motion_cost(head: np.void, tail: np.void, gap_s: float, size: float, behaviour: Behaviour, limit: float) -> float:
     """Of `tail`, which runs the other way, going on from `head`. Gives up with infinity once it must exceed `limit`."""
-    misfit, volume = 0.0, 1.0
+    misfit, volume, nearing = 0.0, 1.0, _nearing(head, gap_s, behaviour)
     for axis in range(4):
         wander = (_wander(behaviour, head, size, axis) + _wander(behaviour, tail, size, axis)) / 2
-        place, variance, across, along = _predicted(head, axis, gap_s, wander)
-        miss, turn = tail["place"][axis] - place, -tail["velocity"][axis] - head["velocity"][axis]
+        place, velocity, variance, across, along = _predicted(head, axis, gap_s, wander, nearing)
+        miss, turn = tail["place"][axis] - place, -tail["velocity"][axis] - velocity
         variance += tail["place_variance"][axis]
         if axis < 2 and miss**2 > limit * variance:
             return np.inf
-        shared = head["velocity"][axis] + turn * along / (along + tail["velocity_variance"][axis])
+        shared = velocity + turn * along / (along + tail["velocity_variance"][axis])
         across -= tail["covariance"][axis]
         along += tail["velocity_variance"][axis]
         determinant = variance * along - across**2

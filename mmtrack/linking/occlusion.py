@@ -10,9 +10,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from mmtrack.boxes import shared_area
 from mmtrack.kernels import kernel
 from mmtrack.linking.histories import HISTORY, Behaviour, extend, look_cost, motion_cost
-from mmtrack.linking.sightings import Sightings, shared_area
+from mmtrack.linking.sightings import Sightings
 from mmtrack.linking.tracklets import Tracklet
 
 
@@ -39,6 +40,8 @@ CAUTIONS = (4.0, 2.0, 0.0, 0.0)
 """What each sweep adds to the cost of a link. Sure links come first: longer chains know their velocity and colour."""
 TOUCHING = 0.3
 LONGEST_EXIT_S = 0.5
+KEYFRAME_GAP_S = 0.65
+"""In a longer gap, a keyframe has surely been missed."""
 GATE = 30.0
 """In variances."""
 _PROBES = 5
@@ -188,7 +191,8 @@ def _gains(
         for j, b in enumerate(tails):
             tail, next_seen = sweep.tails[b], table[b]
             gap_s, size = abs(next_seen["time_s"] - last["time_s"]), (last["size"] + next_seen["size"]) / 2
-            followed, skips = sweep.searched[a] == b, sweep.keyframe_of[b] > sweep.keyframe_of[a] + 1
+            followed = sweep.searched[a] == b
+            skips = sweep.keyframe_of[b] > sweep.keyframe_of[a] + 1 or gap_s > KEYFRAME_GAP_S
             if gap_s > sweep.reach_s:
                 break
             cost = motion_cost(head, tail, gap_s, size, behaviour, np.inf if followed else GATE)
@@ -198,8 +202,8 @@ def _gains(
             if (head_leaves or tail_leaves) and skips and gap_s > LONGEST_EXIT_S:
                 continue
             gain = sweep.bonuses[a] if followed else -sweep.caution
-            gain += min(costs.leaving if head_leaves else costs.vanishing, head["evidence"])
-            gain += min(costs.leaving if tail_leaves else costs.vanishing, tail["evidence"])
+            gain += min(costs.leaving if head_leaves and skips else costs.vanishing, head["evidence"])
+            gain += min(costs.leaving if tail_leaves and skips else costs.vanishing, tail["evidence"])
             gain -= cost + costs.any_link + costs.other_class * abs(head["person"] - tail["person"])
             if gain > -behaviour.look_limit:
                 doubt = 1 / head["views"] + 1 / tail["views"]
@@ -224,7 +228,7 @@ def _unseen_cost(sweep: _Sweep, a: int, b: int, costs: Costs) -> float:
     """Of going straight from `a` to `b` undetected, from what was in the way on a few of the keyframes between."""
     table, first = sweep.table, sweep.keyframe_of[a] + 1
     skipped, gap_s = sweep.keyframe_of[b] - first, table[b]["time_s"] - table[a]["time_s"]
-    probes, exposed, box = min(skipped, _PROBES), 0.0, np.empty(4)
+    probes, hidden, box = min(skipped, _PROBES), 0.0, np.empty(4)
     for probe in range(probes):
         keyframe = first + (2 * probe + 1) * skipped // (2 * probes)
         rows = range(sweep.keyframes[keyframe], sweep.keyframes[keyframe + 1])
@@ -234,5 +238,8 @@ def _unseen_cost(sweep: _Sweep, a: int, b: int, costs: Costs) -> float:
         covered = 0.0
         for row in rows:
             covered += shared_area(box, table[row]["box"])
-        exposed += max(1 - 2 * covered / max(shared_area(box, box), 1), 0) / probes
-    return abs(gap_s) * skipped / (skipped + 1) * (costs.unseen_behind + costs.unseen_in_the_open * exposed)
+        hidden += min(2 * covered / max(shared_area(box, box), 1), 1) / probes
+    # Keyframes on which nothing at all was detected have no rows, and hide nobody.
+    hidden *= min((skipped + 1) * KEYFRAME_GAP_S / abs(gap_s), 1)
+    unseen_s = max(abs(gap_s) * skipped / (skipped + 1), abs(gap_s) - KEYFRAME_GAP_S)
+    return unseen_s * (costs.unseen_behind + costs.unseen_in_the_open * (1 - hidden))

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from mmtrack.boxes import centres, sides
+from mmtrack.boxes import centres, shared_area, sides
 from mmtrack.kernels import kernel
 from mmtrack.linking.histories import SIGHTING
 from mmtrack.linking.tracklets import Tracklet
@@ -85,11 +85,6 @@ class Sightings:
     def _usual(self, first: np.ndarray, second: np.ndarray, assumed: float) -> float:
         measured = np.median(((self.looks[first] - self.looks[second]) ** 2).sum(1)) if len(first) else 0.0
         return float((len(first) * measured + USUAL_PAIRS * assumed) / (len(first) + USUAL_PAIRS))
-
-
-@kernel
-def shared_area(a: np.ndarray, b: np.ndarray) -> float:
-    return max(min(a[2], b[2]) - max(a[0], b[0]), 0) * max(min(a[3], b[3]) - max(a[1], b[1]), 0)
 
 
 @kernel

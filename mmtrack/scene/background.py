@@ -5,6 +5,7 @@ import numpy as np
 
 from mmtrack.errors import InputError
 from mmtrack.frames import Size
+from mmtrack.kernels import kernel
 from mmtrack.records import TILE_PX
 from mmtrack.scene.steadying import STILL, Steadier
 from mmtrack.scene.uncovering import uncovered
@@ -12,9 +13,13 @@ from mmtrack.scene.uncovering import uncovered
 STANDARD_BRIGHTNESS = 165
 """Of the background's 90th percentile. Every scene is brought to it, so that one set of thresholds suits all."""
 LARGEST_GAIN = 4.0
+OPAQUE = 0xFF000000
+"""BGRA words from this up hold a pixel that the camera saw."""
 LEAST_LASTING_EDGES = 0.4
 FARTHEST_DRIFT = 0.2
 """As a share of the image's longer side."""
+_STEPS_A_LOG, _STEPS_EACH_WAY = 128, 640
+_LOG_STEPS = _STEPS_A_LOG * np.log(np.arange(256) + 2)
 
 
 def working_size(source_size: Size, pixels: int) -> Size:
@@ -37,7 +42,9 @@ def estimate_background(samples: list[np.ndarray]) -> np.ndarray:
             last = motions[i] = steadier.motion(matched[i], last)
     # Aligned to the usual pose, most frames of a still camera need no warp later.
     motions -= np.median(motions, axis=0)
-    stack = np.stack([steadier.steadied(sample, motion, rough) for sample, motion in zip(matched, motions)])
+    stack = np.stack([steadier.steadied(sample, motion) for sample, motion in zip(matched, motions)])
+    words = stack.view(np.uint32)
+    np.copyto(words, rough.view(np.uint32), where=words < OPAQUE)
     background = quantile(stack, 0.5)
     _refuse_moving_camera(stack, background, motions)
     gain = float(np.clip(STANDARD_BRIGHTNESS / max(np.percentile(background[::4, ::4, :3], 90), 1), 0.8, LARGEST_GAIN))
@@ -58,14 +65,25 @@ def quantile(stack: np.ndarray, share: float) -> np.ndarray:
     return found
 
 
+@kernel
 def exposure_gains(image: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """For each channel, what brings `image` to the background's exposure."""
-    seen, expected = (pixels[4::12, 4::12, :3].reshape(-1, 3).T + np.float32(2) for pixels in (image, background))
-    ratios = np.sort(np.log(expected / seen))
-    # The middle of the densest half: unlike the median, it isn't pulled aside by one large, bright vehicle.
-    half = ratios.shape[1] // 2
-    start = (ratios[:, half : 2 * half] - ratios[:, :half]).argmin(1)
-    return np.exp(ratios[np.arange(3), start + half // 2])
+    """For each channel, what brings a BGRA `image` to the background's exposure."""
+    counts = np.zeros((3, 2 * _STEPS_EACH_WAY), np.int64)
+    for y in range(4, len(image), 12):
+        for x in range(4, image.shape[1], 12):
+            for channel in range(3 * (image[y, x, 3] == 255)):
+                ratio = _LOG_STEPS[background[y, x, channel]] - _LOG_STEPS[image[y, x, channel]]
+                counts[channel, int(ratio + _STEPS_EACH_WAY + 0.5)] += 1
+    gains = np.ones(3)
+    for channel in range(3):
+        # The mean of the densest half: unlike the median, it isn't pulled aside by one large, bright vehicle.
+        ratios = np.repeat(np.arange(-_STEPS_EACH_WAY, _STEPS_EACH_WAY), counts[channel])
+        half = len(ratios) // 2
+        if half:
+            spans = ratios[half : 2 * half] - ratios[:half]
+            start = np.argmin(spans)
+            gains[channel] = np.exp(ratios[start : start + half].mean() / _STEPS_A_LOG)
+    return gains
 
 
 def exposed(image: np.ndarray, gains: np.ndarray, fourth: float = 1.0) -> np.ndarray:

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmtrack.kernels import kernel
 from mmtrack.records import TILE_PX, View
-from mmtrack.scene.background import exposed, exposure_gains
+from mmtrack.scene.background import OPAQUE, exposure_gains
 from mmtrack.scene.steadying import STILL, Steadier
 
 LEAST_DIFFERENCE = 18
@@ -21,6 +21,9 @@ BUSY_PIXELS = 12
 FOLLOW_EVERY_US = 500_000
 LEAST_CONTRAST = 12
 DARK_BRIGHTNESS = 25
+DIM_GAIN = 1.7
+DIM_US = 4_000_000
+"""How long it must have been dim: a camera also darkens its picture for a passing white lorry."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Sight:
     shift: np.ndarray
     gains: np.ndarray
     view: View
+    dim: bool
+    """Whether it is dark enough for headlights to light the road."""
 
     @property
     def busy(self) -> np.ndarray:
@@ -53,6 +58,7 @@ class Foreground:
         self._contrast = _contrast(background)
         self._steadier = Steadier(background)
         self._motion, self._gains, self._followed_us = STILL, np.ones(3), 0
+        self._bright_us = -np.inf
 
     def see(self, image: np.ndarray, time_us: int) -> Sight:
         """Compare the next BGR frame, at the working size, with the background."""
@@ -60,11 +66,13 @@ class Foreground:
         self._gains = exposure_gains(image, self.background)
         self._motion = self._steadier.motion(image, self._motion, self._gains[1])
         if self._motion.any():
-            image = self._steadier.steadied(image, self._motion, exposed(self.background, 1 / self._gains))
+            image = self._steadier.steadied(image, self._motion)
             self._gains = exposure_gains(image, self.background)
         pixels = np.empty_like(image)
         counts = _compare(_words(image), _words(self.background), self._gains.astype(np.float32), _words(pixels))
-        sight = Sight(pixels, image, counts, self._motion[:2], self._gains, self._view(image, counts))
+        sight = Sight(
+            pixels, image, counts, self._motion[:2], self._gains, self._view(image, counts), self._dim(time_us)
+        )
         if sight.view == View.OK and abs(time_us - self._followed_us) >= FOLLOW_EVERY_US:
             self._followed_us = time_us
             _follow(_words(self.background), _words(pixels), cv2.dilate(sight.busy.view(np.uint8), None))
@@ -74,6 +82,11 @@ class Foreground:
         """Take pixels into the background: they turned out to be a change of light, or where something had stood."""
         np.copyto(self.background[region][..., :3], sight.pixels[region][..., :3], where=mask[..., None])
         sight.pixels[region][..., 3][mask] = 0
+
+    def _dim(self, time_us: int) -> bool:
+        if self._gains[1] < DIM_GAIN:
+            self._bright_us = time_us
+        return time_us - self._bright_us > DIM_US
 
     def _view(self, image: np.ndarray, counts: np.ndarray) -> View:
         changed = counts.sum() / (counts.size * TILE_PX**2)
@@ -130,8 +143,9 @@ def _compare(image: np.ndarray, background: np.ndarray, gains: np.ndarray, out: 
             )
             # From 0 at half the threshold to 255 at one and a half.
             strength = min(max((difference / np.float32(np.int32(empty >> 24)) - half) * np.float32(256), half), top)
-            written[x] = np.int32(blue) | np.int32(green) << 8 | np.int32(red) << 16 | np.int32(strength) << 24
-            columns[x] += strength >= np.float32(FOREGROUND)
+            word = np.int32(blue) | np.int32(green) << 8 | np.int32(red) << 16 | np.int32(strength) << 24
+            written[x] = word if pixel >= OPAQUE else empty & 0xFFFFFF
+            columns[x] += written[x] >> 24 >= FOREGROUND
         if y % TILE_PX == TILE_PX - 1:
             for x in range(width):
                 counts[y // TILE_PX, x // TILE_PX] += columns[x]

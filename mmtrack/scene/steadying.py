@@ -47,14 +47,14 @@ class Steadier:
         moved = np.abs(found[:2]).max() + np.abs(found[2:]).max() * self._centre.max() > STILL_PX
         return found if moved and self._misfit(fine, found, gain) < min(0.85 * at_rest, misfit) else best
 
-    def steadied(self, image: np.ndarray, motion: np.ndarray, fill: np.ndarray) -> np.ndarray:
-        """`image` as the reference would see it, with `fill` where it shows nothing."""
+    def steadied(self, image: np.ndarray, motion: np.ndarray) -> np.ndarray:
+        """`image` as the reference would see it. Where it shows nothing, its fourth channel is below 255."""
         if not motion.any():
             return image
         linear = np.array([[1 + motion[2], -motion[3]], [motion[3], 1 + motion[2]]])
         warp = np.column_stack([linear, self._centre + motion[:2] - linear @ self._centre])
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(image, warp, image.shape[1::-1], fill.copy(), flags, cv2.BORDER_TRANSPARENT)
+        return cv2.warpAffine(image, warp, image.shape[1::-1], flags=flags)
 
     def _misfit(self, fine: np.ndarray, motion: np.ndarray, gain: float) -> float:
         level = self._levels[1]

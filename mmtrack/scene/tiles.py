@@ -34,6 +34,9 @@ class TileStore:
         self._tiles.append(tiles)
         self._indices.append(index)
 
+    def add_empty(self) -> None:
+        self._indices.append(self._empty)
+
     def arrays(self) -> tuple[np.ndarray, np.ndarray]:
         """`Block.tile_index` and `Block.tiles`."""
         index = np.array(self._indices, np.int32).reshape(-1, *self._empty.shape)

@@ -12,7 +12,8 @@ from mmtrack.cues.motion import step_speeds
 from mmtrack.cues.templates import template_distances
 from mmtrack.scene.footage import Clip
 
-GLANCE_RADIUS = 12
+GLANCE_PATCH, GLANCE_RADIUS = 8, 6
+"""In cells twice as large as the search's."""
 LARGEST_GROWTH = 1.15
 
 
@@ -57,15 +58,16 @@ class Targets:
         """Pixels a second along the search, from a wide glance at the next frame: fast targets outrun one window."""
         frames, boxes = self.frames[which], self.boxes[which]
         ahead = np.clip(frames + direction, 0, len(self.clip.frames) - 1)
-        seed, window = Windows.at(self.clip, frames, boxes), Windows.at(self.clip, ahead, boxes, GLANCE_RADIUS)
-        offsets = np.mgrid[: window.grid, : window.grid][::-1].reshape(2, -1).T - GLANCE_RADIUS
-        distances = template_distances(window.pixels, seed.pixels)
-        distances += 0.2 * template_distances(window.foreground, seed.foreground)
+        cells = GLANCE_PATCH + 2 * GLANCE_RADIUS
+        seed = self.clip.sample(frames, boxes, GLANCE_PATCH)
+        window = self.clip.sample(ahead, around(centres(boxes), sides(boxes) * (cells / GLANCE_PATCH)), cells)
+        distances = template_distances(window[0], seed[0]) + 0.2 * template_distances(window[1], seed[1])
+        offsets = (np.indices(distances.shape[1:])[::-1].reshape(2, -1).T - GLANCE_RADIUS) / GLANCE_PATCH
         # Of equal matches, the nearest.
-        distances = (distances.reshape(len(which), len(offsets)) + 1e-3) * (1 + np.hypot(*offsets.T) / (2 * PATCH))
+        distances = (distances.reshape(len(which), len(offsets)) + 1e-3) * (1 + np.hypot(*offsets.T) / 2)
         times_us = self.clip.frames["time_us"]
         step_s = np.maximum(np.abs(times_us[ahead] - times_us[frames]), 1) / 1e6
-        return offsets[distances.argmin(1)] * sides(boxes) / PATCH / step_s[:, None]
+        return offsets[distances.argmin(1)] * sides(boxes) / step_s[:, None]
 
 
 def within_reach(windows: Windows, previous: Windows, largest_step: float) -> np.ndarray:

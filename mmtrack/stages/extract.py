@@ -1,6 +1,7 @@
 """Extract: the one pass over a block's frames, which keeps all that tracking will need of them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, pairwise
 
 import numpy as np
 
@@ -11,11 +12,13 @@ from mmtrack.detectors.keyframes import KeyframeDetector
 from mmtrack.frames import Frame
 from mmtrack.records import DETECTION, FRAME, Block, Scene, View
 from mmtrack.scene.footage import sample_tiles
-from mmtrack.scene.foreground import Foreground
+from mmtrack.scene.foreground import Foreground, Sight
 from mmtrack.scene.tiles import TileStore
 from mmtrack.settings import Settings
 
 BRIEFEST_OUTAGE_US = 1_500_000
+GLANCE_US = 610_000
+"""Nothing that could be tracked comes and goes in less."""
 
 
 def extract(frames: Iterable[Frame], scene: Scene, settings: Settings, detector: Detector | None = None) -> Block:
@@ -25,8 +28,11 @@ def extract(frames: Iterable[Frame], scene: Scene, settings: Settings, detector:
     finder = KeyframeDetector(scene, foreground, settings, detector)
     store = TileStore(scene.background, settings.extract.blank_background)
     rows, found, maps = [], [np.empty(0, DETECTION)], []
-    for position, frame in enumerate(frames):
-        sight = foreground.see(frame.image((width, height)), frame.time_us)
+    for position, (frame, sight) in enumerate(_sights(frames, foreground, finder, settings)):
+        if sight is None:
+            store.add_empty()
+            rows.append((frame.number, frame.time_us, rows[-1][2], False, -1, View.OK))
+            continue
         findings = finder.look(frame, sight)
         hog_row = -1
         if findings:
@@ -52,6 +58,27 @@ def extract(frames: Iterable[Frame], scene: Scene, settings: Settings, detector:
         detections=detections,
         colours=section_histograms(patches),
     )
+
+
+def _sights(
+    frames: Iterable[Frame], foreground: Foreground, finder: KeyframeDetector, settings: Settings
+) -> Iterator[tuple[Frame, Sight | None]]:
+    """While the road is empty, only glance at it. Frames between two empty glances are not even converted to BGR."""
+    size = foreground.background.shape[1], foreground.background.shape[0]
+    skipped: list[Frame] = []
+    glanced_us = 0
+    for frame, following in pairwise(chain(frames, [None])):
+        assert frame
+        idle = settings.extract.blank_background and finder.idle
+        if idle and following and following.time_us - glanced_us <= GLANCE_US:
+            skipped.append(frame)
+            continue
+        sight, glanced_us = foreground.see(frame.image(size), frame.time_us), frame.time_us
+        quiet = sight.view == View.OK and not (skipped and sight.busy.any())
+        for earlier in skipped:
+            yield earlier, None if quiet else foreground.see(earlier.image(size), earlier.time_us)
+        skipped.clear()
+        yield frame, sight
 
 
 def _overlook_brief_outages(frames: np.ndarray) -> None:

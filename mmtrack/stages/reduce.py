@@ -8,6 +8,7 @@ from mmtrack.linking.clustering import Clustering
 from mmtrack.linking.doubles import without_doubles
 from mmtrack.linking.finishing import confidence_of, finished, is_road_user
 from mmtrack.linking.occlusion import relinked
+from mmtrack.linking.reversals import cut_at_reversals
 from mmtrack.linking.tracklets import Batch, Tracklet
 from mmtrack.linking.waits import joined_through_waits
 from mmtrack.records import Track, Trajectories
@@ -57,6 +58,7 @@ def _settle(
 
     if settings.link:
         pool = joined_through_waits(relinked(pool, settings.longest_occlusion_s), settings.longest_wait_s)
+        pool = [leg for tracklet in pool for leg in cut_at_reversals(tracklet)]
     waiting = [tracklet for tracklet in pool if not ripe(tracklet)]
     real = [tracklet for tracklet in pool if is_road_user(tracklet, settings)]
     done = [tracklet for tracklet in (without_doubles(real) if settings.link else real) if ripe(tracklet)]

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from mmtrack.boxes import iou
+from mmtrack.boxes import areas, iou
 from mmtrack.detectors.interface import Keyframe
 from mmtrack.detectors.people import detail_size, find_people, upright
 from mmtrack.detectors.shapes import find_shapes
@@ -15,6 +15,8 @@ from mmtrack.scene.background import estimate_background, working_size
 from mmtrack.scene.foreground import Foreground
 from mmtrack.scene.size import SizePlane, packed
 from mmtrack.settings import Settings
+
+PART_AREA = 0.35
 
 
 def survey(frames: Iterable[Frame], settings: Settings, person_size: SizePlane | None = None) -> Scene:
@@ -43,6 +45,14 @@ def survey(frames: Iterable[Frame], settings: Settings, person_size: SizePlane |
     return Scene(
         source_size=source_size,
         person_size=packed(person_size or SizePlane.fitted(np.concatenate(people))),
-        shape_size=packed(SizePlane.fitted(np.concatenate(others))),
+        shape_size=packed(SizePlane.fitted(_whole_vehicles(np.concatenate(others)))),
         background=background,
     )
+
+
+def _whole_vehicles(boxes: np.ndarray) -> np.ndarray:
+    """Those that aren't small beside the large ones in about the same row: at night, most shapes are only parts."""
+    rows = boxes[:, 3]
+    near = np.abs(rows[:, None] - rows) <= 0.12 * np.ptp(rows) if len(rows) else []
+    large = np.array([np.quantile(areas(boxes[neighbours]), 0.8) for neighbours in near])
+    return boxes[areas(boxes) >= PART_AREA * large]

@@ -1,0 +1,31 @@
+"""Where a road runs out of sight, a vehicle that leaves meets one that comes, and the two look like one turning round."""
+
+import numpy as np
+
+from mmtrack.boxes import areas, centres
+from mmtrack.linking.finishing import label_of
+from mmtrack.linking.tracklets import Tracklet
+from mmtrack.records import PERSON
+
+LEAST_LEG = 1.5
+"""In sizes, of both the way there and the way back."""
+SAME_WAY = 0.8
+"""The cosine of the angle between them."""
+FAR = 0.5
+"""A vehicle is far away when it is this small beside its largest on both legs."""
+
+
+def cut_at_reversals(tracklet: Tracklet) -> list[Tracklet]:
+    """Had they stayed one track, their crossings would cancel. A true U-turn so far off loses no crossing by the cut."""
+    boxes = tracklet.seeds["box"].astype(float)
+    middles, sizes = centres(boxes), np.sqrt(areas(boxes)) + 1
+    there, back = middles - middles[0], middles - middles[-1]
+    turn = int((there * back).sum(1).argmax())
+    legs = np.hypot(*there[turn]), np.hypot(*back[turn])
+    if min(legs) < LEAST_LEG * sizes[turn] or there[turn] @ back[turn] < SAME_WAY * legs[0] * legs[1]:
+        return [tracklet]
+    at_border = (boxes[turn, :2] < 2).any() or (boxes[turn, 2:] > np.subtract(tracklet.source_size, 2)).any()
+    far = sizes[turn] < FAR * min(sizes[:turn].max(), sizes[turn:].max())
+    if label_of(tracklet) == PERSON or not (at_border or far):
+        return [tracklet]
+    return [*cut_at_reversals(tracklet.piece(0, turn)), *cut_at_reversals(tracklet.piece(turn, len(boxes)))]
