@@ -178,9 +178,13 @@ def generated_junction(scratch: Path, options: argparse.Namespace) -> None:
         for study in studies:
             places = [n for n, one in enumerate(study.streams) if (one.group, one.name) == (LINES, line.name)]
             kmh = study.events["speed_kmh"][np.isin(study.events["stream"], places)]
-            errors += [off(np.nanmean(kmh), true_kmh.mean()), off(*(np.nanpercentile(v, 85) for v in (kmh, true_kmh)))]
-        rows.append((line.name, f"{true_kmh.mean():.1f}", f"{np.percentile(true_kmh, 85):.1f}", *errors))
-    table("line | true mean, km/h | true 85th | true boxes: mean | 85th | video: mean | 85th", rows)
+            errors += [
+                len(kmh),
+                off(np.nanmean(kmh), true_kmh.mean()),
+                off(*(np.nanpercentile(v, 85) for v in (kmh, true_kmh))),
+            ]
+        rows.append((line.name, len(true_kmh), f"{true_kmh.mean():.1f}", f"{np.percentile(true_kmh, 85):.1f}", *errors))
+    table("line | true: count | mean, km/h | 85th | true boxes: count | mean | 85th | video: count | mean | 85th", rows)
 
 
 def walking(scratch: Path, options: argparse.Namespace) -> None:

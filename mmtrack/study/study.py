@@ -80,7 +80,7 @@ def conduct_study(
     parked = unfinished = 0
     for batch in batches:
         heeded = layout.heeds(batch.paths.points)
-        meter = calibration and Speedometer.of(batch, calibration, (footage.width, footage.height), heeded)
+        meter = Speedometer.of(batch, calibration, (footage.width, footage.height), heeded) if calibration else None
         passages = find_passages(batch, layout)
         found.append(_events(batch, passages.rows, passages.streams, meter))
         present = np.logical_or.reduceat(heeded, batch.bounds[:-1])

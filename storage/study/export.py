@@ -68,7 +68,7 @@ def _copy_mot(folder: Folder, footage: Footage, target: Folder) -> list[str]:
 def _csv_rows(folder: Folder, footage: Footage) -> Iterator[Cells]:
     """With the clock and the calibration of the last study, which may be newer than the run's."""
     setup = read_setup(folder)
-    clock, calibration = Clock.of(footage, setup.site and setup.site.timezone), setup.calibration
+    clock, calibration = Clock.of(footage, setup.site.timezone if setup.site else None), setup.calibration
     names, measures = [as_text(file.name) for file in footage.files], ("left", "top", "width", "height", "confidence")
     yield "id", "class", "time", "elapsed_s", "file", "frame", *measures, *(("x_m", "y_m") if calibration else ())
     for table in read_tracks(folder):

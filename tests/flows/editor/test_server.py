@@ -13,6 +13,7 @@ import pytest
 
 from mmtrack.errors import InputError
 from storage.formats.site import read_layout
+from storage.results import write_scene
 from tests.studies import NORTH, down, footage, mmtrack, write_result
 
 
@@ -74,6 +75,13 @@ def test_a_nearby_run_is_found_only_if_it_is_of_this_video(serve, video, tmp_pat
     write_result(tmp_path / "ours", [down(5), down(8)], seen)
     state = json.loads(ask(serve().url, "state")[1])
     assert (state["run"], len(state["paths"])) == ("ours", 2)
+
+
+def test_a_run_alone_is_edited_on_its_background(serve, tmp_path):
+    write_scene(write_result(tmp_path / "out", [down(5)]), np.zeros((480, 640, 3), np.uint8))
+    url = serve(tmp_path / "out").url
+    assert ask(url, "frame/0")[1] == (tmp_path / "out" / "scene.jpg").read_bytes()
+    assert json.loads(ask(url, "count", {"line": [NORTH]})[1])["counts"] == [["north", "down", 1], ["north", "up", 0]]
 
 
 def test_an_otflow_file_is_saved_as_toml_beside_it(serve, tmp_path):

@@ -66,8 +66,8 @@ def wide(first, second, heading="Time"):
         "To,Count,From,Start\nwest,12,south,7:00\nnorth,1200,south,7:00\nwest,0,south,7:15\nnorth,7,south,7:15\n",
         "time\tapproach\tturn\tcars\tHGVs\n7:00\tsouth\tleft\t10\t2\n\t\tthru\t1100\t100\n"
         "7:15\t\tleft\t0\t\n\t\tthru\t7\t0\n",
-        "time,movement,class,count\n7:00,south to west,car,9\n,,van,3\n,south to north,bus,1200\n7:15,south left,car,0\n"
-        ",south through,car,7\n".replace("bus", "vehicles"),
+        "time,movement,class,count\n7:00,south to west,car,9\n,,van,3\n,south to north,vehicles,1200\n"
+        "7:15,south left,car,0\n,south through,car,7\n",
         {
             "Count": [
                 ["My count"],
