@@ -1,6 +1,7 @@
 """Real processes and servers on loopback, for the operations benchmarks and the tests."""
 
 import os
+import signal
 import socket
 import subprocess
 import sys
@@ -46,6 +47,8 @@ class Program:
             stdout=self._log,
             stderr=subprocess.STDOUT,
             start_new_session=True,
+            # A shell's background jobs ignore Ctrl-C, and would pass that on.
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
         )
 
     def __enter__(self) -> "Program":

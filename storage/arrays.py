@@ -1,23 +1,22 @@
-"""Arrays to and from the files of a one-chunk Zarr array.
+"""Arrays to and from the files of a one-chunk Zarr 3 array.
 
-Zarr works on a store in memory here: that costs a third of letting it walk a real one, and gives the caller the bytes
-to checksum.
+Zarr reads them, from memory, so that the caller can check the bytes first. They are written here with Zarr's codecs,
+since `zarr.create_array` costs 2 ms however small the array: as much as all the rest of storing a block.
 """
 
+import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numcodecs
 import numpy as np
 import zarr
+from numcodecs.checksum32 import CRC32C
 from numpy.lib.recfunctions import structured_to_unstructured, unstructured_to_structured
-from zarr.codecs import BloscCodec, Crc32cCodec
 from zarr.core.buffer import default_buffer_prototype
 
 Description = str | list[tuple[str, str, tuple[int, ...]]]
-
-# On pixels, whose low bits are zero, this takes a quarter of zstd's time for a quarter more room.
-PIXEL_CODEC = BloscCodec(cname="lz4", clevel=1, shuffle="bitshuffle", typesize=4)
-NUMBER_CODEC = BloscCodec(cname="lz4", clevel=5, shuffle="shuffle")
+SHUFFLES = {"shuffle": numcodecs.Blosc.SHUFFLE, "bitshuffle": numcodecs.Blosc.BITSHUFFLE}
 
 
 def describe(dtype: np.dtype) -> Description:
@@ -33,18 +32,35 @@ def encode(name: str, array: np.ndarray, dimensions: Sequence[str]) -> dict[str,
         attributes["columns"] = _column_names(array.dtype)
         dimensions = (*dimensions, f"{name}_column")
         array = structured_to_unstructured(array, np.dtype(np.float64))
-    files: dict[str, Any] = {}
-    zarr.create_array(
-        files,
-        data=np.ascontiguousarray(array),
-        chunks=array.shape,
-        compressors=(PIXEL_CODEC if array.itemsize == 1 else NUMBER_CODEC, Crc32cCodec()),
-        dimension_names=dimensions,
-        attributes=attributes,
-        chunk_key_encoding={"name": "default", "separator": "."},
-        config={"write_empty_chunks": True},
-    )
-    return {f"{name}/{path}": content.to_bytes() for path, content in files.items()}
+    chunk, codecs = _chunk(array)
+    metadata = {
+        "zarr_format": 3,
+        "node_type": "array",
+        "shape": array.shape,
+        "data_type": "string" if array.dtype.kind == "U" else array.dtype.name,
+        "fill_value": np.zeros((), array.dtype).item(),
+        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": array.shape}},
+        "chunk_key_encoding": {"name": "default", "configuration": {"separator": "."}},
+        "codecs": codecs,
+        "dimension_names": list(dimensions),
+        "attributes": attributes,
+    }
+    return {f"{name}/c{'.0' * array.ndim}": chunk, f"{name}/zarr.json": json.dumps(metadata).encode()}
+
+
+def _chunk(array: np.ndarray) -> tuple[bytes, list[dict[str, Any]]]:
+    """The bytes, and the codecs that made them."""
+    first: dict[str, Any] = {"name": "bytes", "configuration": {"endian": "little"}}
+    if array.dtype.kind == "U":
+        first, content = {"name": "vlen-utf8", "configuration": {}}, numcodecs.VLenUTF8().encode(array.astype(object))
+    else:
+        content = np.ascontiguousarray(array, array.dtype.newbyteorder("<"))
+    # Pixels are four bytes with zero low bits. This takes a quarter of zstd's time for them, and a quarter more room.
+    shuffle, typesize = ("bitshuffle", 4) if array.itemsize == 1 else ("shuffle", min(array.itemsize, 8))
+    blosc = {"cname": "lz4", "clevel": 1, "typesize": typesize, "blocksize": 0}
+    packed = numcodecs.Blosc(shuffle=SHUFFLES[shuffle], **blosc).encode(content)
+    codecs = [first, {"name": "blosc", "configuration": {**blosc, "shuffle": shuffle}}, {"name": "crc32c"}]
+    return bytes(CRC32C(location="end").encode(packed)), codecs
 
 
 def decode(name: str, files: Mapping[str, bytes], shape: tuple[int, ...], description: Description) -> np.ndarray:

@@ -135,6 +135,5 @@ def write_catalogue(record: RunRecord) -> None:
 
     folder = cache_of(record.job.out).folder
     for column in ("file", "first_frame", "last_frame", "start_s", "end_s", "survey", "extract", "track"):
-        values = [getattr(chunk, column) for chunk in record.chunks]
-        array = np.array(values, np.dtypes.StringDType() if isinstance(values[0], str) else None)
+        array = np.array([getattr(chunk, column) for chunk in record.chunks])
         folder.write_many(encode(f"{column}_group" if column in STAGES else column, array, ["chunk"]))

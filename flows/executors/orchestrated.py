@@ -56,6 +56,8 @@ def run_orchestrated(name: str, body: Callable[[Executor], Result], placement: P
         results.append(body(executor))
         return Failed(message=executor.failure) if executor.failure else Completed()
 
+    # Under a schedule, Prefect's log would otherwise list each connection that Dask makes.
+    logging.getLogger("distributed").setLevel(logging.WARNING)
     with ExitStack() as stack:
         if placement.scheduler:
             _check_scheduler(placement.scheduler)

@@ -8,6 +8,7 @@ import pytest
 from click.testing import CliRunner
 
 from flows.cli import cli
+from flows.environment import prepare_process
 from flows.executors.interface import Placement
 from flows.tracking import run_job
 from mmtrack.synthetic import road
@@ -15,6 +16,9 @@ from storage.run import Job, read_run
 from storage.scenes import write_recordings
 
 BLOCK_FRAMES = 40
+
+# As the command does, before any test imports Prefect: it turns telemetry off.
+prepare_process()
 
 
 @pytest.fixture(scope="session")

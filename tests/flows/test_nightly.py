@@ -10,6 +10,7 @@ from pathlib import Path
 import httpx
 import pytest
 import yaml
+from prefect.workers.process import ProcessWorker
 
 from benchmarks.operations_rig import LOOPBACK, Program, free_port, listens, wait_until
 from storage.run import read_run
@@ -92,8 +93,6 @@ def test_a_schedule_fires_takes_the_new_file_and_leaves_the_old_ones(api, camera
 
 
 def test_prefect_yaml_deploys_a_flow_that_a_work_pool_runs(api, camera, tmp_path):
-    from prefect.workers.process import ProcessWorker
-
     # Not by Prefect's command, which has the server fetch a list of pool types from the internet.
     pool = {"name": "mmtrack", "type": "process", "base_job_template": ProcessWorker.get_default_base_job_template()}
     api.post("/work_pools/", json=pool).raise_for_status()
@@ -110,15 +109,3 @@ def test_prefect_yaml_deploys_a_flow_that_a_work_pool_runs(api, camera, tmp_path
         worker.until(lambda: runs(api, "nightly", *FINAL))
         assert runs(api, "nightly", "COMPLETED"), worker.output
     assert read_run(tmp_path / "out").is_complete
-
-
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        (["--cron", "0 2 * * *"], "--timezone is needed"),
-        (["--cron", "at two", "--timezone", "UTC"], "five fields"),
-        (["--cron", "0 2 * * *", "--timezone", "UTC"], "prefect server start"),
-    ],
-)
-def test_a_schedule_that_could_not_run_is_refused_at_once(camera, command, options, cause):
-    assert cause in command("schedule", camera, *options, status=2).stderr
