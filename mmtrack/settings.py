@@ -33,7 +33,9 @@ class ExtractSettings(Section, frozen=True):
     """Cache only the parts of a frame where something is going on."""
     keyframe_change: float = Field(0.35, ge=0, le=1)
     """The share of the foreground that must change for the next keyframe to be due."""
-    longest_keyframe_gap_s: float = Field(0.4, ge=0)
+    walker_keyframe_change: float = Field(0.6, ge=0, le=1)
+    """The same where most road users are people, whose limbs change the foreground while they hardly move."""
+    longest_keyframe_gap_s: float = Field(0.5, ge=0)
     """Keyframes are never further apart than this."""
     shortest_model_gap_s: float = Field(0.2, ge=0)
     """A model is never run more often than this."""
@@ -60,6 +62,8 @@ class TrackSettings(Section, frozen=True):
     """Expect a target where its velocity takes it, rather than where it was."""
     horizon_s: float | None = Field(1.0, gt=0)
     """How far a search goes if it meets no detection; none searches the whole segment."""
+    border_margin: float | None = Field(None, ge=0, lt=0.5)
+    """A search ends this share of the image's width from its border; none follows a target until it is mostly out."""
     carry_s: float = Field(20, gt=0)
     """How far an established track is followed where it has no detections of its own."""
     seed_spacing_frames: int = Field(100, ge=1)
@@ -115,7 +119,7 @@ PRESETS: dict[str, dict[str, dict[str, Any]]] = {
     "paper": {
         "scene": {"objects": "people"},
         "extract": {"working_rate_hz": None, "blank_background": False, "longest_keyframe_gap_s": 0},
-        "track": {"horizon_s": None, "beam_width": 3, "inertia": False, "window_radius": 8},
+        "track": {"horizon_s": None, "beam_width": 3, "border_margin": 0.02, "inertia": False, "window_radius": 8},
         "reduce": {
             "link": False,
             "fewest_detections": 2,

@@ -7,7 +7,7 @@ from mmtrack.detectors.interface import Detector, Keyframe
 from mmtrack.detectors.people import Findings, find_people
 from mmtrack.detectors.shapes import find_shapes
 from mmtrack.frames import Frame
-from mmtrack.records import Scene, View
+from mmtrack.records import PERSON, Scene, View
 from mmtrack.scene.foreground import Foreground, Sight
 from mmtrack.scene.size import unpacked
 from mmtrack.settings import Settings
@@ -21,6 +21,7 @@ class KeyframeDetector:
         self._foreground, self._detector, self._settings = foreground, detector, settings
         self._person_size, self._shape_size = unpacked(scene.person_size), unpacked(scene.shape_size)
         self._last: Keyframe | None = None
+        self._walkers = False
         self._anchor: tuple[int, Sight] | None = None
         self.attended = np.empty((0, 4))
         """The latest keyframe's boxes, whose pixels are worth keeping even where they look like the background."""
@@ -43,6 +44,8 @@ class KeyframeDetector:
         if objects != "people" and not listed:
             findings = Findings(fuse(findings.detections, shapes, self._person_size, self._shape_size), findings.hog)
         self.attended = findings.detections["box"]
+        people = np.count_nonzero(findings.detections["label"] == PERSON)
+        self._walkers = objects == "people" or 2 * people > len(findings.detections)
         return findings
 
     def _long_before(self, frame: Frame, sight: Sight) -> Sight | None:
@@ -62,4 +65,5 @@ class KeyframeDetector:
         if self._detector and waited_s < limits.shortest_model_gap_s:
             return False
         now, then = sight.counts * sight.busy, self._last.sight.counts * self._last.sight.busy
-        return bool(np.minimum(now, then).sum() < (1 - limits.keyframe_change) * np.maximum(now, then).sum())
+        change = limits.walker_keyframe_change if self._walkers else limits.keyframe_change
+        return bool(np.minimum(now, then).sum() < (1 - change) * np.maximum(now, then).sum())

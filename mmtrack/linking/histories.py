@@ -50,16 +50,15 @@ class Behaviour(NamedTuple):
     growth: tuple[float, float] = (0.15, 0.5)
     """The spread of the rate at which a side's logarithm changes."""
     growth_swerve: tuple[float, float] = (0.06, 0.2)
-    perspective: float = 1.0
     turning: float = 0.25
     """What a velocity wanders besides, as a share of itself."""
     surprise: float = 8.0
     """Misfits cost less than a Gaussian's beyond this many variances."""
     memory_s: float = 4.0
     """How fast looks fade."""
-    look_drift: float = 0.25
+    look_drift: float = 0.45
     """How far apart the mean looks of one road user stay, as a share of how far two single views are."""
-    look_dimensions: float = 6.0
+    look_dimensions: float = 5.5
     look_limit: float = 6.0
 
 
@@ -74,11 +73,11 @@ def _spreads(behaviour: Behaviour, person: float, size: float, axis: int) -> tup
 
 
 @kernel
-def _nearing(history: np.void, gap_s: float, behaviour: Behaviour) -> float:
+def _nearing(history: np.void, gap_s: float) -> float:
     """How many times larger it looks `gap_s` on. At a steady speed, its image's goes with the square of that."""
     wider, taller = history["velocity"][2], history["velocity"][3]
     rate = 0.0 if wider * taller < 0 else wider if abs(wider) < abs(taller) else taller
-    return 1 / min(max(1 - behaviour.perspective * rate * gap_s, 0.6), 3.0)
+    return 1 / min(max(1 - rate * gap_s, 0.6), 3.0)
 
 
 @kernel
@@ -125,7 +124,7 @@ def extend(
         mean_looks[row] = looks[row]
         return
     old, gap_s = histories[before], abs(seen["time_s"] - sightings[before]["time_s"])
-    nearing = _nearing(old, gap_s, behaviour)
+    nearing = _nearing(old, gap_s)
     for axis in range(4):
         wander = _wander(behaviour, old, seen["size"], axis)
         place, velocity, variance, across, along = _predicted(old, axis, gap_s, wander, nearing)
@@ -149,7 +148,7 @@ def extend(
 @kernel
 def motion_cost(head: np.void, tail: np.void, gap_s: float, size: float, behaviour: Behaviour, limit: float) -> float:
     """Of `tail`, which runs the other way, going on from `head`. Gives up with infinity once it must exceed `limit`."""
-    misfit, volume, nearing = 0.0, 1.0, _nearing(head, gap_s, behaviour)
+    misfit, volume, nearing = 0.0, 1.0, _nearing(head, gap_s)
     for axis in range(4):
         wander = (_wander(behaviour, head, size, axis) + _wander(behaviour, tail, size, axis)) / 2
         place, velocity, variance, across, along = _predicted(head, axis, gap_s, wander, nearing)

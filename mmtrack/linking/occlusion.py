@@ -25,10 +25,10 @@ class Costs(NamedTuple):
     any_link: float = 5.0
     """Makes up for the densities in a link's cost."""
     followed: float = 6.0
-    followed_in_crowd: float = 2.0
+    followed_in_crowd: float = 1.5
     """What a link gains if the search made it: in the open, and where detections touch and it may trade targets."""
-    unseen_in_the_open: float = 2.5
-    unseen_behind: float = 0.3
+    unseen_in_the_open: float = 2.0
+    unseen_behind: float = 0.5
     """For each second without detections, with nothing in the way, and with other detections in the way."""
     missed: float = 0.7
     """For skipping any keyframe at all."""

@@ -69,7 +69,7 @@ def beam_search(
 ) -> Paths:
     """Follow `which` targets forward (`direction` 1) or backward (-1), at most to their `last_frames`.
 
-    A search also ends when all its hypotheses have left the image, or when `arrived` says so.
+    A search also ends when all its hypotheses have left the region of interest, or when `arrived` says so.
     """
     parts = [
         _search(targets, which[at : at + BATCH], last_frames[at : at + BATCH], direction, weights, settings, arrived)
@@ -87,7 +87,9 @@ def _search(
     settings: TrackSettings,
     arrived: Arrival | None,
 ) -> Paths:
-    count, image = len(which), np.array([0, 0, *targets.clip.size], float)
+    count, region, least_within = len(which), np.array([0, 0, *targets.clip.size], float), LEAST_IN_VIEW
+    if settings.border_margin is not None:
+        region, least_within = region + settings.border_margin * region[2] * np.array([1, 1, -1, -1]), 0.99
     velocities = targets.first_velocities(which, direction) if settings.inertia else np.zeros((count, 2))
     beam = _Hypotheses(
         np.arange(count),
@@ -110,7 +112,7 @@ def _search(
         searches = beam.searches[best]
         ends[searches] = rows_before + best
         going = np.zeros(count, bool)
-        going[beam.searches[inside(beam.boxes, image) >= LEAST_IN_VIEW]] = True
+        going[beam.searches[inside(beam.boxes, region) >= least_within]] = True
         going[searches] &= beam.frames[best] != last_frames[searches]
         if arrived:
             going[searches] &= ~arrived(which[searches], beam.frames[best], beam.boxes[best], beam.fill[best])
