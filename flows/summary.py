@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 # For the estimate before any work, on one core. `benchmarks/speed.py` measures the real costs.
 FRAME_CPU_S, MEGAPIXEL_CPU_S, MODEL_FRAME_CPU_S = 0.001, 0.0025, 0.004
-CACHE_GB_AN_HOUR = 0.1, 4
+CACHE_GB_AN_HOUR = 0.1, 2
 
 
 def plan_summary(plan: "Plan", record: RunRecord, recipe: "Recipe", workers: int) -> str:

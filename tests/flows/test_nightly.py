@@ -17,18 +17,29 @@ from storage.run import read_run
 
 DEPLOY = Path(__file__).resolve().parents[2] / "deploy"
 FINAL = ("COMPLETED", "FAILED", "CRASHED")
+PREFECT_PORT, DASK_PORT = free_port(), free_port()
+
+
+def service(name, *more, env=None, **changes):
+    """A service of the compose file as a plain process, with loopback for its hosts."""
+    program, verb, *words = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"][name]["command"]
+    changes = {"4200": PREFECT_PORT, "8786": DASK_PORT, "prefect": LOOPBACK, "scheduler": LOOPBACK, **changes}
+    changes["tcp://scheduler:8786"] = f"tcp://{LOOPBACK}:{DASK_PORT}"
+    # A word such as ${CRON:-default} goes by its variable's name, and a folder by its own.
+    words = [changes.get(word) or changes.get(word.strip("${/").partition(":")[0], word) for word in words]
+    return Program(program, verb, *words, *more, env=env)
 
 
 @pytest.fixture(scope="module")
 def api(hooked):
-    port, quick = free_port(), {"PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "1"}
-    url = f"http://{LOOPBACK}:{port}/api"
+    quick = {"PREFECT_SERVER_SERVICES_SCHEDULER_RECENT_DEPLOYMENTS_LOOP_SECONDS": "1"}
+    url = f"http://{LOOPBACK}:{PREFECT_PORT}/api"
     with (
-        Program("prefect", "server", "start", "--host", LOOPBACK, "--port", port, "--no-ui", env=quick) as server,
+        service("prefect", "--no-ui", env=quick) as server,
         httpx.Client(base_url=url, timeout=120) as client,
         pytest.MonkeyPatch.context() as patch,
     ):
-        server.until(lambda: listens(port) and client.get("/health").is_success)
+        server.until(lambda: listens(PREFECT_PORT) and client.get("/health").is_success)
         patch.setenv("PREFECT_API_URL", url)
         patch.setenv("PREFECT_RUNNER_POLL_FREQUENCY", "1")
         yield client
@@ -71,10 +82,12 @@ def test_a_schedule_fires_takes_the_new_file_and_leaves_the_old_ones(api, camera
     old = [out / "cache.zarr" / chunk.extract / "zarr.json" for chunk in run_inline(footage, out).record.chunks[:4]]
     stamps = [path.stat().st_mtime_ns for path in old]
     shutil.copy(files[3], footage)
-    options = "--cron", "* * * * * */3", "--timezone", "Europe/Berlin", "--out", out, "--settle", 2, "--workers", 1
+    places = {"footage": footage, "results": out, "CRON": "* * * * * */3", "TIMEZONE": "Europe/Berlin"}
     with (
         still_being_written(footage / "cam1_20260504_070032.mp4"),
-        Program("mmtrack", "schedule", footage, *options, *small_blocks) as schedule,
+        service("scheduler"),
+        service("worker", "--host", LOOPBACK),
+        service("schedule", "--settle", 2, *small_blocks, **places) as schedule,
     ):
         schedule.until(lambda: runs(api, "north", *FINAL))
         first = runs(api, "north", *FINAL)[0]
@@ -98,8 +111,8 @@ def test_prefect_yaml_deploys_a_flow_that_a_work_pool_runs(api, camera, tmp_path
     api.post("/work_pools/", json=pool).raise_for_status()
     content = yaml.safe_load((DEPLOY / "prefect.yaml").read_text())
     parameters = content["deployments"][0]["parameters"]
-    parameters["job"] |= {"inputs": [str(camera)], "out": str(tmp_path / "out"), "settle_s": 0}
-    parameters["placement"] |= {"executor": "inline"}
+    parameters["job"] |= {"inputs": [str(min(camera.iterdir()))], "out": str(tmp_path / "out"), "settle_s": 0}
+    parameters["placement"] |= {"workers": 1}
     (tmp_path / "prefect.yaml").write_text(yaml.safe_dump(content))
     with Program("prefect", "--no-prompt", "deploy", "--all", "--prefect-file", tmp_path / "prefect.yaml") as deploy:
         assert deploy.wait().status == 0, deploy.output

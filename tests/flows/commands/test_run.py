@@ -161,7 +161,9 @@ def test_new_weights_rerun_only_the_search(plaza, run_inline, tmp_path):
 
 
 def test_the_paper_preset_tracks_people(command, shared, tmp_path):
-    command("run", shared / "data/TUD-Campus/video.mp4", "--out", tmp_path, *INLINE, "--preset", "paper")
+    # The clip is shorter than the paper's spacing of seeds.
+    options = "--preset", "paper", "--set", "track.seed_spacing_frames=20"
+    command("run", shared / "data/TUD-Campus/video.mp4", "--out", tmp_path, *INLINE, *options)
     assert set(pd.read_parquet(tmp_path / "tracks.parquet")["class"]) == {"person"}
 
 
