@@ -1,0 +1,48 @@
+"""The public clips, and how the product, the peer and the scorer are run on one."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from benchmarks.reporting import in_own_environment
+from flows.executors.interface import Placement
+from flows.tracking import Outcome, run_job
+from storage.run import Job
+
+PEOPLE = ("PETS09-S2L1", "TUD-Campus", "MOT16-09")
+VEHICLES = ("CDnet-highway", "CDnet-traffic", "clip-motorway", "clip-intel-cars")
+TRAINED_ON = ("TUD-Campus", "MOT16-09", "CDnet-traffic")
+
+
+@dataclass(frozen=True)
+class Shared:
+    """The folder that holds `data/`, `models/` and `tools/`."""
+
+    root: Path
+
+    def folder(self, clip: str) -> Path:
+        return self.root / "data" / clip
+
+    def track(
+        self, clip: str, video: Path, out: Path, model: bool, weights: Path | None = None, **sections: dict[str, Any]
+    ) -> Outcome:
+        """As `mmtrack run --executor inline` does, with `--objects people` for a clip of people and else no option."""
+        settings = sections | ({"scene": {"objects": "people"}} if clip in PEOPLE else {})
+        network = str(self.root / "models" / "yolox_nano.onnx") if model else None
+        job = Job(inputs=[str(video)], out=str(out), settings=settings, model=network, weights=weights and str(weights))
+        return run_job(job, Placement("inline"))
+
+    def peer(self, clip: str, video: Path, tracks: Path, *options: object) -> dict[str, float]:
+        objects = "people" if clip in PEOPLE else "vehicles"
+        return self._tool("peer.py", video, tracks, "--objects", objects, *options)
+
+    def score(self, folder: Path, tracks: Path) -> dict[str, float]:
+        return self._tool("score.py", folder, tracks)
+
+    def _tool(self, name: str, *arguments: object) -> dict[str, float]:
+        return json.loads(in_own_environment(self.root / "tools" / name, *arguments).splitlines()[-1])
+
+
+def marked(clip: str) -> str:
+    return f"{clip} †" if clip in TRAINED_ON else clip
