@@ -41,7 +41,6 @@ def test_a_car_at_a_red_light_does_not_fade_and_come_back_as_another():
     assert (len(study.journeys), counted(study)) == (1, [("road", "down")])
 
 
-@pytest.mark.xfail(reason="the tracker links a car that passes the queue to one that comes the other way")
 def test_every_car_of_a_queue_counts_while_others_pass_it():
     scene = road(55, SIZE, per_minute=8, wait_s=30)
     assert Counter(counted(tracked(scene))) == true_counts(scene)
