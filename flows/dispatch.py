@@ -1,6 +1,7 @@
 """Hands steps to an executor in batches, a bounded number at a time, and isolates those that fail."""
 
 import heapq
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from functools import partial
@@ -18,6 +19,8 @@ BATCH_BLOCKS = 3, 32
 def batch_blocks(left_blocks: float, workers: int) -> float:
     """Batches shrink towards the end of a run, so that workers finish together."""
     least, most = BATCH_BLOCKS
+    # The driver hands out about seven tasks while a worker does one block. Smaller ones would leave many workers idle.
+    least = max(least, min(workers // 4, math.isqrt(round(max(left_blocks, 0))) // 2))
     return min(max(left_blocks / (2 * workers), least), most)
 
 

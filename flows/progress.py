@@ -42,7 +42,7 @@ class LoggedProgress(Progress):
         self._log_at_s = self._began_s + FIRST_LOG_S
 
     def advance(self, done: float, total: float) -> None:
-        if done > 0 and time.monotonic() >= self._log_at_s:
+        if 0 < done < total and time.monotonic() >= self._log_at_s:
             self._write(self._described(done, total))
             self._log_at_s = time.monotonic() + LOG_EVERY_S
 

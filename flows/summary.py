@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from flows.plan import Plan
     from flows.recipe import Recipe
 
-# For the estimate before any work, on one core. `benchmarks/speed.py` measures the real costs.
-FRAME_CPU_S, MEGAPIXEL_CPU_S, MODEL_FRAME_CPU_S = 0.001, 0.0025, 0.004
+# For the estimate before any work: CPU seconds to decode a megapixel, and for the rest of a second of footage.
+MEGAPIXEL_CPU_S, SECOND_CPU_S, MODEL_SECOND_CPU_S = 0.0025, 0.04, 0.08
 CACHE_GB_AN_HOUR = 0.1, 2
 
 
@@ -24,12 +24,10 @@ def plan_summary(plan: "Plan", record: RunRecord, recipe: "Recipe", workers: int
     start = f"from {record.time_of(0)} ({sources})" if record.start else "start time unknown (--start sets it)"
     megapixels = {file.name: file.width * file.height / 1e6 for file in footage.files}
     waiting = [chunk for chunk in record.chunks if chunk.state != "done"]
-    frame_s = FRAME_CPU_S + (MODEL_FRAME_CPU_S if recipe.model else 0)
-    cpu_s = sum(
-        (chunk.last_frame - chunk.first_frame + 1) * (frame_s + MEGAPIXEL_CPU_S * megapixels[chunk.file])
-        for chunk in waiting
-    )
-    least, most = (_size(rate * sum(c.end_s - c.start_s for c in waiting) / 3600) for rate in CACHE_GB_AN_HOUR)
+    waiting_s = sum(chunk.end_s - chunk.start_s for chunk in waiting)
+    cpu_s = waiting_s * (SECOND_CPU_S + (MODEL_SECOND_CPU_S if recipe.model else 0))
+    cpu_s += MEGAPIXEL_CPU_S * sum((c.last_frame - c.first_frame + 1) * megapixels[c.file] for c in waiting)
+    least, most = (size(1e9 * rate * waiting_s / 3600) for rate in CACHE_GB_AN_HOUR)
     lines = [
         f"Footage: {_counted(len(footage.files), 'file')}, {duration(length_s)}, "
         f"{first.width}x{first.height} at {first.fps:.4g} frames a second, {start}",
@@ -88,10 +86,6 @@ def size(size_bytes: float) -> str:
     from rich.filesize import decimal
 
     return decimal(round(size_bytes))
-
-
-def _size(size_gb: float) -> str:
-    return size(size_gb * 1e9)
 
 
 def _counted(count: int, noun: str) -> str:
