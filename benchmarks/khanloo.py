@@ -58,7 +58,9 @@ class Tables:
     def __init__(self, workshop: Workshop, rivals: Sequence[Path]) -> None:
         self._workshop, self._rivals, store = workshop, rivals, RecordStore(workshop.cache)
         self._pets = pets_trials(workshop.data, store)
-        self._paper = replace(self._pets, settings=resolve_settings("paper", {}), calibration="View_001.xml")
+        # Every tracker goes on to the end of its piece, as MIL does.
+        paper = resolve_settings("paper", {"track": {"border_margin": None}})
+        self._paper = replace(self._pets, settings=paper, calibration="View_001.xml")
         self._highway = Trials(workshop.data / HIGHWAY, Settings(), store)
 
     def cues(self) -> Iterator[str]:
