@@ -16,7 +16,7 @@ class HogScore:
         hog, rows = windows.clip.hog, windows.clip.frames["hog"][windows.frames]
         scanned = rows >= 0
         if scanned.any():
-            x, y = ((centre[scanned] / 2 + 1e-6).astype(int) for centre in windows.candidate_centres())
+            x, y = ((centre[scanned] / 2 + 1e-6).astype(int) for centre in windows.candidate_centres)
             x, y = x.clip(0, hog.shape[2] - 1), y.clip(0, hog.shape[1] - 1)
             maps[scanned, 0] = hog[rows[scanned, None, None], y[:, :, None], x[:, None, :]] / np.float32(255)
         return maps

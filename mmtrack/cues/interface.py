@@ -5,11 +5,12 @@ patch with `radius` more cells on each side; the candidates in it are the patch 
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, Self
 
 import numpy as np
 
-from mmtrack.boxes import around, centres, sides
+from mmtrack.kernels import kernel
 from mmtrack.scene.footage import Clip
 
 PATCH = 16
@@ -30,20 +31,26 @@ class Windows:
 
     @classmethod
     def at(cls, clip: Clip, frames: np.ndarray, boxes: np.ndarray, radius: int = 0) -> Self:
-        cells = PATCH + 2 * radius
-        covered = around(centres(boxes), sides(boxes) * (cells / PATCH))
-        return cls(clip, frames, boxes, radius, *clip.sample(frames, covered, cells))
+        return cls(clip, frames, boxes, radius, *clip.sample(frames, boxes, PATCH, radius))
 
     @property
     def grid(self) -> int:
         """Candidates along each side."""
         return 2 * self.radius + 1
 
-    def candidate_centres(self) -> tuple[np.ndarray, np.ndarray]:
-        """The x of each column (n, grid) and the y of each row (n, grid)."""
-        offsets = np.arange(-self.radius, self.radius + 1) / PATCH
-        both = centres(self.boxes)[:, :, None] + sides(self.boxes)[:, :, None] * offsets
-        return both[:, 0], both[:, 1]
+    @cached_property
+    def candidate_centres(self) -> np.ndarray:
+        """(2, n, grid): the x of each column and the y of each row."""
+        return _candidate_centres(self.boxes, self.radius)
+
+
+@kernel
+def _candidate_centres(boxes: np.ndarray, radius: int) -> np.ndarray:
+    places = np.empty((2, len(boxes), 2 * radius + 1))
+    for axis, n, i in np.ndindex(places.shape):
+        start, stop = boxes[n, axis], boxes[n, axis + 2]
+        places[axis, n, i] = (start + stop) / 2 + (stop - start) * ((i - radius) / PATCH)
+    return places
 
 
 class Cue(Protocol):
@@ -56,7 +63,10 @@ class Cue(Protocol):
         """What it remembers of each target, (n, ...), from windows of radius 0."""
 
     def maps(self, windows: Windows, targets: np.ndarray, previous: Windows) -> np.ndarray:
-        """Float32 (n, features, grid, grid), within 0 and 1. `targets` are rows of `describe`; `previous` has radius 0."""
+        """Float32 (n, features, grid, grid), within 0 and 1. `targets` are rows of `describe`.
+
+        `previous` has radius 0.
+        """
 
 
 def nothing_to_remember(seeds: Windows) -> np.ndarray:

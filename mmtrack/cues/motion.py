@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from mmtrack.boxes import centres, sides
 from mmtrack.cues.interface import Windows, nothing_to_remember
+from mmtrack.kernels import kernel
 
 BIN_EDGES = (0.0, 0.3, 0.75, 1.5, 2.5, 4.0, 6.0)
 
@@ -15,18 +15,31 @@ class Motion:
     describe = staticmethod(nothing_to_remember)
 
     def maps(self, windows: Windows, targets: np.ndarray, previous: Windows) -> np.ndarray:
-        # The nudge keeps a speed that lies exactly on an edge from depending on rounding.
-        reached = step_speeds(windows, previous)[:, None] >= np.float32(BIN_EDGES)[:, None, None] - 1e-4
-        reached[:, :-1] ^= reached[:, 1:]
-        return reached.astype(np.float32)
+        return _binned(step_speeds(windows, previous))
 
 
 def step_speeds(windows: Windows, previous: Windows) -> np.ndarray:
     """(n, grid, grid): the speed that each candidate implies, in heights a second."""
-    times_us = windows.clip.frames["time_us"]
-    step_s = np.maximum(np.abs(times_us[windows.frames] - times_us[previous.frames]), 1) / 1e6
-    unit = (sides(previous.boxes)[:, 1] * step_s)[:, None]
-    origin = centres(previous.boxes)
-    x, y = windows.candidate_centres()
-    across, down = (((x - origin[:, :1]) / unit).astype(np.float32), ((y - origin[:, 1:]) / unit).astype(np.float32))
-    return np.sqrt(across[:, None, :] ** 2 + down[:, :, None] ** 2)
+    return _speeds(windows.candidate_centres, previous.boxes, windows.clip.steps_s(previous.frames, windows.frames))
+
+
+@kernel
+def _speeds(places: np.ndarray, origins: np.ndarray, steps_s: np.ndarray) -> np.ndarray:
+    speeds = np.empty((len(origins), places.shape[2], places.shape[2]), np.float32)
+    for n, row, column in np.ndindex(speeds.shape):
+        across = places[0, n, column] - (origins[n, 0] + origins[n, 2]) / 2
+        down = places[1, n, row] - (origins[n, 1] + origins[n, 3]) / 2
+        speeds[n, row, column] = np.sqrt(across**2 + down**2) / ((origins[n, 3] - origins[n, 1]) * steps_s[n])
+    return speeds
+
+
+@kernel
+def _binned(speeds: np.ndarray) -> np.ndarray:
+    maps = np.zeros((len(speeds), len(BIN_EDGES), *speeds.shape[1:]), np.float32)
+    for n, row, column in np.ndindex(speeds.shape):
+        passed = 0
+        for edge in BIN_EDGES[1:]:
+            # The nudge keeps a speed that lies exactly on an edge from depending on rounding.
+            passed += speeds[n, row, column] >= edge - 1e-4
+        maps[n, passed, row, column] = 1
+    return maps

@@ -30,8 +30,7 @@ def hog_scores(image: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """
     if image.shape[1::-1] != image_size(*wanted.shape):
         raise ValueError(f"{wanted.shape} windows need an image of {image_size(*wanted.shape)}")
-    planes = np.ascontiguousarray(image.transpose(2, 0, 1))
-    return _scores(_blocks(_pooled_gradients(planes), _TAPS), wanted, _SVM)
+    return _scores(_blocks(_pooled_gradients(np.stack(cv2.split(image))), _TAPS), wanted, _SVM)
 
 
 def image_size(rows: int, columns: int) -> tuple[int, int]:

@@ -14,6 +14,8 @@ from mmtrack.settings import Settings
 
 SLACK_S = 0.02
 STILL_US = 700_000
+SCAN_ALL_EVERY = 3
+"""On the keyframes between, HOG leaves out people who walk alone."""
 
 
 class KeyframeDetector:
@@ -21,7 +23,7 @@ class KeyframeDetector:
         self._foreground, self._detector, self._settings = foreground, detector, settings
         self._person_size, self._shape_size = unpacked(scene.person_size), unpacked(scene.shape_size)
         self._last: Keyframe | None = None
-        self._walkers = False
+        self._walkers, self._count = False, 0
         self._anchor: tuple[int, Sight] | None = None
         self.attended = np.empty((0, 4))
         """The latest keyframe's boxes, whose pixels are worth keeping even where they look like the background."""
@@ -40,7 +42,9 @@ class KeyframeDetector:
         if self._detector:
             findings = Findings(self._detector.detect(keyframe), None)
         else:
-            findings = find_people(keyframe, self._person_size, crowds=objects == "people")
+            trusting = self._count % SCAN_ALL_EVERY > 0 and self._settings.extract.longest_keyframe_gap_s > 0
+            findings = find_people(keyframe, self._person_size, objects == "people", trusting)
+        self._count += 1
         if objects != "people" and not listed:
             findings = Findings(fuse(findings.detections, shapes, self._person_size, self._shape_size), findings.hog)
         self.attended = findings.detections["box"]

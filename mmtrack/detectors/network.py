@@ -8,7 +8,7 @@ from typing import Any
 import cv2
 import numpy as np
 
-from mmtrack.boxes import areas, centres, clipped, inside, shared_areas, sides
+from mmtrack.boxes import areas, centres, clipped, inside, shared_areas, sides, spanning
 from mmtrack.detectors.interface import Keyframe, detection_rows
 from mmtrack.detectors.network_files import PREPROCESSING, companion, declared_classes, locate_model, open_session
 from mmtrack.detectors.network_layouts import Decoded, recognise
@@ -154,7 +154,7 @@ def regions(moved: np.ndarray, size: Size) -> np.ndarray:
     found = clipped(moved + margin * (-1, -1, 1, 1), size)
     found[:, 2:] = np.maximum(found[:, 2:], found[:, :2] + 1)
     while len(found) > 1:
-        joined = _spanning(found[:, None], found[None])
+        joined = spanning(found[:, None], found[None])
         # Rounding up to the stride adds half of one to each side's length, on average.
         alone, together = (areas(boxes + np.array([0, 0, 1, 1]) * STRIDE_PX / 2) for boxes in (found, joined))
         saving = alone[:, None] + alone + CALL_COST_PX - together
@@ -165,10 +165,6 @@ def regions(moved: np.ndarray, size: Size) -> np.ndarray:
             break
         found = np.vstack([np.delete(found, pair, axis=0), joined[pair]])
     return found
-
-
-def _spanning(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.concatenate([np.minimum(a[..., :2], b[..., :2]), np.maximum(a[..., 2:], b[..., 2:])], axis=-1)
 
 
 def _outputs(session: Any, tensor: np.ndarray) -> list[np.ndarray]:
@@ -226,6 +222,6 @@ def _with_riders_mounted(rows: np.ndarray) -> np.ndarray:
         astride = inside(legs, cycles) * (box[1] < cycles[:, 1]) * (box[3] < cycles[:, 3] + 0.1 * sides(cycles)[:, 1])
         if astride.max() > 0.5:
             mount, kept[person] = mounts[astride.argmax()], False
-            rows["box"][mount] = _spanning(rows["box"][mount], box)
+            rows["box"][mount] = spanning(rows["box"][mount], box)
             rows["score"][mount] = max(rows["score"][mount], rows["score"][person])
     return rows[kept]

@@ -1,12 +1,13 @@
 """People with no download: HOG, scanned only where a person of the local size would cover foreground."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
-from mmtrack.boxes import around, centres, iou, sides
+from mmtrack.boxes import around, centres, feet, iou, sides
 from mmtrack.detectors.hog import PERSON_HEIGHT, STRIDE, WINDOW, hog_scores, image_size
 from mmtrack.detectors.interface import Keyframe, detection_rows
 from mmtrack.frames import Size
@@ -24,6 +25,7 @@ LEAST_SCORE = 0.6
 UNAIDED_SCORE = 2.5
 """What it takes where no size by position says that people walk here."""
 SURE_SCORE = 4.3
+LONE_TOLERANCE = 0.13
 DETAIL_PIXELS = 520_000
 BAND_GROWTH = 1.2
 HOG_RANGE = (-3.0, 2.0)
@@ -39,29 +41,47 @@ class Findings:
 
 @dataclass(frozen=True)
 class _Scan:
-    centres: np.ndarray
-    """The box in which a person's centre may lie."""
-    height_px: float
+    """The middle and sides of the area in which a person's centre may lie, and their height."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+    person_px: float
 
 
-def find_people(keyframe: Keyframe, size: SizePlane | None, crowds: bool) -> Findings:
-    """Without a `size`, shapes give it: upright ones only, or in `crowds` any shape, at several sizes."""
-    mask = keyframe.shapes.mask
-    if not len(keyframe.shapes.boxes) or (not size and not crowds and not upright(keyframe.shapes.boxes).any()):
+def find_people(keyframe: Keyframe, size: SizePlane | None, crowds: bool, trusting: bool = False) -> Findings:
+    """Without a `size`, shapes give it: upright ones only, or in `crowds` any shape, at several sizes.
+
+    If `trusting`, a lone shape with a person's size and build is taken for one without a scan.
+    """
+    shapes, mask = keyframe.shapes.boxes, keyframe.shapes.mask
+    if not len(shapes) or (not size and not crowds and not upright(shapes).any()):
         return Findings(detection_rows(np.empty((0, 4)), 0, PERSON, Origin.HOG), None)
+    lone = _lone_people(shapes, size) if size and trusting else np.empty((0, 5))
+    mask = mask.copy()
+    _explain(lone, mask)
     integral = cv2.integral(mask)
-    scans = list(_scans_by_size(integral, size) if size else _scans_by_shape(keyframe.shapes.boxes, crowds))
+    scans = list(_scans_by_size(integral, size) if size else _scans_by_shape(shapes, crowds))
     hog = np.zeros((mask.shape[0] // 2, mask.shape[1] // 2), np.uint8)
     peaks = [np.empty((0, 5))]
     if scans:
         detail = keyframe.frame.image(detail_size(keyframe.frame.size))
-        peaks += [_scan(scan, keyframe, detail, integral, size, hog) for scan in scans]
+        peaks += [_scan(scan, keyframe, detail, integral, hog) for scan in scans]
     candidates = np.concatenate(peaks)
     if not size and not crowds:
         candidates = candidates[candidates[:, 4] >= UNAIDED_SCORE]
-    found = _explain(candidates[np.argsort(-candidates[:, 4], kind="stable")], mask.copy())
+    found = np.concatenate([lone, _explain(candidates[np.argsort(-candidates[:, 4], kind="stable")], mask)])
     scores = np.minimum(0.3 + 0.7 * (found[:, 4] - LEAST_SCORE) / (SURE_SCORE - LEAST_SCORE), 1)
     return Findings(detection_rows(_fitted(found[:, :4], keyframe), scores, PERSON, Origin.HOG), hog if scans else None)
+
+
+def _lone_people(shapes: np.ndarray, size: SizePlane) -> np.ndarray:
+    """Rows of box and score."""
+    usual, (width, height) = size.height_px(feet(shapes)), sides(shapes).T
+    fitting = (np.abs(height / usual - 1) < LONE_TOLERANCE) & (np.abs(width / height - ASPECT) < LONE_TOLERANCE)
+    boxes = around(centres(shapes), usual[:, None] * (ASPECT, 1))[fitting]
+    return np.column_stack([boxes, np.full(len(boxes), UNAIDED_SCORE)])
 
 
 def detail_size(source_size: Size) -> Size:
@@ -92,39 +112,43 @@ def _scans_by_shape(boxes: np.ndarray, crowds: bool) -> Iterator[_Scan]:
             height = share * (box[3] - box[1])
             if height >= SMALLEST_HEIGHT_PX:
                 room = np.maximum(sides(box) - height * np.array([ASPECT, 1]), 0) + 0.12 * height
-                yield _Scan(around(centres(box), room), height)
+                yield _Scan(*centres(box).tolist(), room[0], room[1], height)
 
 
 def _scans_by_size(integral: np.ndarray, size: SizePlane) -> Iterator[_Scan]:
     """A scan for each patch of places where a person fits, cut into bands of nearly one size."""
     for share in (1.0,) if size.spread < 0.1 else (1.25, 1.0, 0.8):
-        plane = share * np.array([size.per_x, size.per_y, size.offset_px])
-        _, _, patches, _ = cv2.connectedComponentsWithStats(_places(integral, plane))
-        for left, top, width, height, _ in 2 * patches[1:]:
-            ends = np.array([top, top + height], float)
-            near, far = (plane[0] * (left + width / 2) + plane[1] * ends[::-1] + plane[2]).clip(SMALLEST_HEIGHT_PX)
-            rows = np.linspace(*ends, 2 + int(abs(np.log(near / far)) / np.log(BAND_GROWTH)))
-            for upper, lower in zip(rows, rows[1:]):
-                tall = plane @ (left + width / 2, (upper + lower) / 2, 1)
-                yield _Scan(np.array([left, upper - tall / 2, left + width, lower - tall / 2]), tall)
+        per_x, per_y, offset = share * size.per_x, share * size.per_y, share * size.offset_px
+        places = _places(integral, np.array([per_x, per_y, offset]))
+        for outline in cv2.findContours(places, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
+            left, top, width, height = (2 * value for value in cv2.boundingRect(outline))
+            at_zero = per_x * (left + width / 2) + offset
+            near, far = (max(at_zero + per_y * row, SMALLEST_HEIGHT_PX) for row in (top + height, top))
+            bands = 1 + int(abs(math.log(near / far)) / math.log(BAND_GROWTH))
+            for band in range(bands):
+                row = top + (band + 0.5) * height / bands
+                tall = max(at_zero + per_y * row, SMALLEST_HEIGHT_PX)
+                yield _Scan(left + width / 2, row - tall / 2, width, height / bands, tall)
 
 
-def _scan(
-    scan: _Scan, keyframe: Keyframe, detail: np.ndarray, integral: np.ndarray, size: SizePlane | None, hog: np.ndarray
-) -> np.ndarray:
+def _scan(scan: _Scan, keyframe: Keyframe, detail: np.ndarray, integral: np.ndarray, hog: np.ndarray) -> np.ndarray:
     """Rows of box and score at the scan's peaks. Its HOG scores are painted into `hog`."""
-    pixel = scan.height_px / PERSON_HEIGHT
-    columns, rows = (sides(scan.centres) / (STRIDE * pixel)).astype(int) + 1
-    first = centres(scan.centres) - STRIDE * pixel * np.array([columns - 1, rows - 1]) / 2
-    fits = _fits(integral, first[0], first[1], STRIDE * pixel, rows, columns, scan.height_px)
-    zoom = np.divide(detail.shape[1::-1], keyframe.sight.pixels.shape[1::-1])
-    corner = (first + keyframe.sight.shift - pixel * (np.array(WINDOW) / 2 + 0.5)) * zoom - 0.5
-    warp = np.column_stack([np.diag(pixel * zoom), corner])
+    pixel = scan.person_px / PERSON_HEIGHT
+    step = STRIDE * pixel
+    columns, rows = int(scan.width / step) + 1, int(scan.height / step) + 1
+    x, y = scan.x - step * (columns - 1) / 2, scan.y - step * (rows - 1) / 2
+    fits = _fits(integral, x, y, step, rows, columns, scan.person_px)
+    if fits.max() < LEAST_FIT:
+        return np.empty((0, 5))
+    warp = np.zeros((2, 3))
+    for axis, first in enumerate((x, y)):
+        zoom = detail.shape[1 - axis] / keyframe.sight.pixels.shape[1 - axis]
+        warp[axis, axis] = pixel * zoom
+        warp[axis, 2] = (first + keyframe.sight.shift[axis] - pixel * (WINDOW[axis] / 2 + 0.5)) * zoom - 0.5
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     crop = cv2.warpAffine(detail, warp, image_size(rows, columns), flags=flags, borderMode=cv2.BORDER_REPLICATE)
     # The square root that HOG takes of each pixel lets dim footage through as well as bright.
-    scores = hog_scores(crop, fits >= LEAST_FIT)
-    return _peaks(scores, fits, first[0], first[1], STRIDE * pixel, scan.height_px, hog)
+    return _peaks(hog_scores(crop, fits >= LEAST_FIT), fits, x, y, step, scan.person_px, hog)
 
 
 @kernel

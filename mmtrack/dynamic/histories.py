@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from mmtrack.boxes import iou
-from mmtrack.linking.appearance import appearances
-from mmtrack.records import SEED, STEP, Trajectories
+from mmtrack.linking.packing import trajectories_of
+from mmtrack.records import Trajectories
 from mmtrack.scene.footage import Clip
 
 OVERLAP_FRAMES = 4
@@ -55,21 +55,10 @@ def as_trajectories(clip: Clip, histories: Sequence[History], owned: range, cues
                 frames.append(span)
                 boxes.append(path[span - history.first])
                 weights.append(trust[span - history.first])
-    found, visited = clip.detections[rows], np.concatenate(frames)
-    seeds, steps = np.zeros(len(found), SEED), np.zeros(len(visited), STEP)
-    seeds["time_us"], steps["time_us"] = (clip.frames["time_us"][at] for at in (found["frame"], visited))
-    seeds["box"] = clip.to_source(found["frame"], found["box"])
-    steps["box"] = clip.to_source(visited, np.concatenate(boxes))
-    seeds["steps"], steps["match"] = [len(span) for span in frames[1:]], 1
-    for column in ("score", "label", "origin"):
-        seeds[column] = found[column]
-    return Trajectories(
-        source_size=clip.source_size,
-        seeds=seeds,
-        steps=steps,
-        colours=appearances(clip, found["frame"], found["box"]),
-        windows=np.empty((len(steps), 0, 0, 0), np.uint8),
-        cue_weights=np.concatenate(weights).astype(np.float32),
+    visited, lengths = np.concatenate(frames), np.array([len(span) for span in frames[1:]], int)
+    seen_boxes = clip.to_source(visited, np.concatenate(boxes))
+    return trajectories_of(
+        clip, clip.detections[rows], lengths, visited, seen_boxes, cue_weights=np.concatenate(weights)
     )
 
 

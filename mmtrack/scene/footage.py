@@ -63,8 +63,15 @@ class Clip:
         width, height = self.size
         return self.tiles[self.tile_index[frame]].transpose(0, 2, 1, 3, 4).reshape(height, width, 4)
 
-    def sample(self, frames: np.ndarray, boxes: np.ndarray, cells: int) -> tuple[np.ndarray, np.ndarray]:
-        return sample_tiles(self.tiles, self.tile_index, frames, boxes, cells)
+    def sample(
+        self, frames: np.ndarray, boxes: np.ndarray, cells: int, margin: int = 0
+    ) -> tuple[np.ndarray, np.ndarray]:
+        return sample_tiles(self.tiles, self.tile_index, frames, boxes, cells, margin)
+
+    def steps_s(self, frames: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The time between each pair of frames, never quite zero."""
+        times_us = self.frames["time_us"]
+        return np.maximum(np.abs(times_us[others] - times_us[frames]), 1) / 1e6
 
     def to_source(self, frames: np.ndarray, boxes: np.ndarray) -> np.ndarray:
         """Boxes (n, 4) in the given frames, as the camera saw them."""
@@ -83,20 +90,21 @@ class Clip:
 
 
 def sample_tiles(
-    tiles: np.ndarray, tile_index: np.ndarray, frames: np.ndarray, boxes: np.ndarray, cells: int
+    tiles: np.ndarray, tile_index: np.ndarray, frames: np.ndarray, boxes: np.ndarray, cells: int, margin: int = 0
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Resample each box to `cells` × `cells`.
+    """Resample each box to `cells` × `cells`, with a `margin` of more such cells on each side.
 
-    Returns colours (n, cells, cells, 4), whose fourth byte is zero, and foreground (n, cells, cells). Beyond the image,
+    Returns colours (n, side, side, 4), whose fourth byte is zero, and foreground (n, side, side). Beyond the image,
     colours repeat the edge and there is no foreground.
     """
-    colours = np.empty((len(boxes), cells, cells, 4), np.uint8)
-    foreground = np.empty((len(boxes), cells, cells), np.uint8)
+    side = cells + 2 * margin
+    colours, foreground = np.empty((len(boxes), side, side, 4), np.uint8), np.empty((len(boxes), side, side), np.uint8)
     _sample(
         tiles.reshape(-1).view(np.uint32),
         tile_index,
         np.ascontiguousarray(frames, np.int64),
         np.ascontiguousarray(boxes, np.float64),
+        margin / cells,
         colours.view(np.uint32).reshape(foreground.shape),
         foreground,
     )
@@ -120,6 +128,7 @@ def _sample(
     tile_index: np.ndarray,
     frames: np.ndarray,
     boxes: np.ndarray,
+    margin: float,
     colours: np.ndarray,
     foreground: np.ndarray,
 ) -> None:
@@ -129,8 +138,9 @@ def _sample(
     tile, area = np.uint64(TILE_PX), np.uint64(TILE_PX * TILE_PX)
     lines = np.empty((2, 2 * cells), np.uint32)
     for n in range(len(boxes)):
-        _taps(boxes[n, 0], boxes[n, 2], tile_index.shape[2] * TILE_PX, xs, x_seen)
-        _taps(boxes[n, 1], boxes[n, 3], tile_index.shape[1] * TILE_PX, ys, y_seen)
+        beside, above = margin * (boxes[n, 2] - boxes[n, 0]), margin * (boxes[n, 3] - boxes[n, 1])
+        _taps(boxes[n, 0] - beside, boxes[n, 2] + beside, tile_index.shape[2] * TILE_PX, xs, x_seen)
+        _taps(boxes[n, 1] - above, boxes[n, 3] + above, tile_index.shape[1] * TILE_PX, ys, y_seen)
         for row in range(cells):
             for half in range(2):
                 y = np.uint64(ys[2 * row + half])

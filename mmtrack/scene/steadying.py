@@ -13,6 +13,8 @@ COARSE = 4
 REACH = 6
 """In coarse pixels, each way from the last shift."""
 STILL_PX = 0.35
+GOOD_FIT, WORSENED = 0.08, 1.25
+"""A motion is searched for only if the misfit is above the first, and this many times what the last search left."""
 STILL = np.zeros(4)
 
 
@@ -29,6 +31,7 @@ class Steadier:
     def __init__(self, reference: np.ndarray) -> None:
         self._levels = [_Level(_edge_points(image), scale) for scale, image in _pyramid(reference)]
         self._centre = (np.array(reference.shape[1::-1]) - 1) / 2
+        self._usual_misfit = 0.0
 
     def motion(self, image: np.ndarray, last: np.ndarray, gain: float = 1.0) -> np.ndarray:
         """That of a BGRA `image`, which `gain` brings to the reference's brightness, after a frame that had `last`."""
@@ -38,14 +41,16 @@ class Steadier:
             return STILL
         at_rest, as_last = (self._misfit(fine, motion, gain) for motion in (STILL, last))
         best, misfit = (last, as_last) if as_last < 0.95 * at_rest else (STILL, at_rest)
-        if misfit < 0.08:
+        if misfit < max(GOOD_FIT, WORSENED * self._usual_misfit):
             return best
         start = np.array([*_best_shift(coarse, rough.points, gain, np.rint(last[:2] / COARSE)), 0, 0])
         found = _refine(coarse, rough.points, gain, start, 3) * (COARSE / exact.scale, COARSE / exact.scale, 1, 1)
         found = _refine(fine, exact.points, gain, found, 4) * (exact.scale, exact.scale, 1, 1)
         # Traffic alone must not move the camera: a motion has to explain the edges clearly better than none.
         moved = np.abs(found[:2]).max() + np.abs(found[2:]).max() * self._centre.max() > STILL_PX
-        return found if moved and self._misfit(fine, found, gain) < min(0.85 * at_rest, misfit) else best
+        better = self._misfit(fine, found, gain)
+        self._usual_misfit = min(better, misfit, 2 * GOOD_FIT)
+        return found if moved and better < min(0.85 * at_rest, misfit) else best
 
     def steadied(self, image: np.ndarray, motion: np.ndarray) -> np.ndarray:
         """`image` as the reference would see it. Where it shows nothing, its fourth channel is below 255."""

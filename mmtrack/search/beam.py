@@ -1,11 +1,11 @@
 """Beam search (§3.3), for many targets at once: every step scores all their hypotheses in one batch."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from mmtrack.boxes import centres, inside, sides
+from mmtrack.boxes import shared_area
 from mmtrack.cues.interface import PATCH, Windows
 from mmtrack.kernels import kernel
 from mmtrack.search.targets import Targets, within_reach
@@ -15,19 +15,19 @@ from mmtrack.settings import TrackSettings
 KEPT_MAPS = ("colour", "first_template")
 KEPT_SIDE = 5
 LEAST_IN_VIEW = 0.3
-BATCH = 256
+BATCH = 512
 
 Arrival = Callable[[np.ndarray, np.ndarray, np.ndarray, np.ndarray], np.ndarray]
-"""Given targets and their best hypotheses' frames, boxes and foreground fill, says which searches end here."""
+"""Given searches and their best hypotheses' frames, boxes and foreground fill, says which searches end here."""
 
 
 @dataclass(frozen=True)
 class Paths:
-    """The best path of each target searched, without its seed: rows by target, then in the order of the search."""
+    """The best path of each search, without its seed: rows by search, then in the order in which it went."""
 
     scores: np.ndarray
-    """One for each target searched."""
-    targets: np.ndarray
+    """One for each search."""
+    searches: np.ndarray
     frames: np.ndarray
     boxes: np.ndarray
     fill: np.ndarray
@@ -35,201 +35,229 @@ class Paths:
     windows: np.ndarray
     """(rows, KEPT_MAPS, KEPT_SIDE, KEPT_SIDE): those cues' mean distances around each step, from 0 to 255."""
 
-    def only(self, rows: np.ndarray) -> "Paths":
-        return Paths(
-            self.scores, self.targets[rows], self.frames[rows], self.boxes[rows], self.fill[rows], self.windows[rows]
-        )
 
-    def renumbered(self, numbers: np.ndarray) -> "Paths":
-        return replace(self, targets=numbers[self.targets])
-
-
-@dataclass(frozen=True)
-class _Hypotheses:
-    """Rows by target, the best first. `parents` count rows over all earlier steps; -1 is the seed."""
-
-    searches: np.ndarray
-    parents: np.ndarray
-    scores: np.ndarray
-    frames: np.ndarray
-    boxes: np.ndarray
-    velocities: np.ndarray
-    fill: np.ndarray
-    windows: np.ndarray
+_HYPOTHESIS = np.dtype(
+    [
+        ("search", "i8"),
+        ("parent", "i8"),  # counts rows over all earlier steps; -1 for a seed
+        ("frame", "i8"),
+        ("score", "f8"),
+        ("box", "f8", 4),
+        ("velocity", "f8", 2),
+        ("fill", "f4"),
+        ("window", "u1", (len(KEPT_MAPS), KEPT_SIDE, KEPT_SIDE)),
+    ],
+    align=True,
+)
+_BEYOND_REACH = 1e6
+"""What a step beyond reach costs: it is taken only where a window offers no other."""
 
 
 def beam_search(
     targets: Targets,
     which: np.ndarray,
     last_frames: np.ndarray,
-    direction: int,
     weights: Weights,
     settings: TrackSettings,
     arrived: Arrival | None = None,
 ) -> Paths:
-    """Follow `which` targets forward (`direction` 1) or backward (-1), at most to their `last_frames`.
+    """One search for each of `which` targets, forward or backward, at most to its one of `last_frames`.
 
     A search also ends when all its hypotheses have left the region of interest, or when `arrived` says so.
     """
-    parts = [
-        _search(targets, which[at : at + BATCH], last_frames[at : at + BATCH], direction, weights, settings, arrived)
-        for at in range(0, max(len(which), 1), BATCH)
-    ]
-    return Paths(*(np.concatenate(columns) for columns in zip(*(vars(part).values() for part in parts))))
+    search = _Search(targets, which, last_frames, weights, settings, arrived)
+    numbers = np.array_split(np.arange(len(which)), 1 + len(which) // BATCH)
+    scores, steps = map(np.concatenate, zip(*map(search.run, numbers)))
+    return Paths(scores, steps["search"], steps["frame"], steps["box"], steps["fill"], steps["window"])
 
 
-def _search(
-    targets: Targets,
-    which: np.ndarray,
-    last_frames: np.ndarray,
-    direction: int,
-    weights: Weights,
-    settings: TrackSettings,
-    arrived: Arrival | None,
-) -> Paths:
-    count, region, least_within = len(which), np.array([0, 0, *targets.clip.size], float), LEAST_IN_VIEW
-    if settings.border_margin is not None:
-        region, least_within = region + settings.border_margin * region[2] * np.array([1, 1, -1, -1]), 0.99
-    velocities = targets.first_velocities(which, direction) if settings.inertia else np.zeros((count, 2))
-    beam = _Hypotheses(
-        np.arange(count),
-        np.full(count, -1),
-        np.zeros(count),
-        targets.frames[which],
-        targets.boxes[which],
-        velocities,
-        np.zeros(count, np.float32),
-        np.zeros((count, len(KEPT_MAPS), KEPT_SIDE, KEPT_SIDE), np.uint8),
-    )
-    history, rows_before, ends = [beam], 0, np.arange(count)
-    alive = np.flatnonzero((last_frames - beam.frames) * direction > 0)
-    while len(alive):
-        parents_from = rows_before
-        rows_before += len(beam.scores)
-        beam = _advance(beam, alive, parents_from, targets, which, direction, weights, settings)
-        history.append(beam)
-        best = np.flatnonzero(np.diff(beam.searches, prepend=-1))
-        searches = beam.searches[best]
-        ends[searches] = rows_before + best
-        going = np.zeros(count, bool)
-        going[beam.searches[inside(beam.boxes, region) >= least_within]] = True
-        going[searches] &= beam.frames[best] != last_frames[searches]
-        if arrived:
-            going[searches] &= ~arrived(which[searches], beam.frames[best], beam.boxes[best], beam.fill[best])
-        alive = np.flatnonzero(going[beam.searches])
-    tried = _Hypotheses(*(np.concatenate(columns) for columns in zip(*(vars(step).values() for step in history))))
-    rows = _trace_back(tried.parents, ends)
-    return Paths(
-        tried.scores[ends],
-        which[tried.searches[rows]],
-        tried.frames[rows],
-        tried.boxes[rows],
-        tried.fill[rows],
-        tried.windows[rows],
-    )
+class _Search:
+    def __init__(
+        self,
+        targets: Targets,
+        which: np.ndarray,
+        last_frames: np.ndarray,
+        weights: Weights,
+        settings: TrackSettings,
+        arrived: Arrival | None,
+    ) -> None:
+        self._targets, self._which, self._last_frames, self._arrived = targets, which, last_frames, arrived
+        self._directions = np.sign(last_frames - targets.frames[which])
+        self._factors, self._largest_step, self._settings = weights.by_cue(), weights.largest_step, settings
+        self._region, self._least_within = np.array([0, 0, *targets.clip.size], float), LEAST_IN_VIEW
+        if settings.border_margin is not None:
+            self._region += settings.border_margin * self._region[2] * np.array([1, 1, -1, -1])
+            self._least_within = 0.99
+
+    def run(self, searches: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each search's score, and the hypotheses on its best path."""
+        targets, which = self._targets, self._which[searches]
+        beam = np.zeros(len(searches), _HYPOTHESIS)
+        beam["search"], beam["parent"], beam["frame"], beam["box"] = (
+            searches,
+            -1,
+            targets.frames[which],
+            targets.boxes[which],
+        )
+        if self._settings.inertia:
+            beam["velocity"] = targets.first_velocities(which, self._directions[searches])
+        ends = np.zeros(len(self._which), int)
+        ends[searches] = np.arange(len(searches))
+        history, rows_before, alive = [beam], 0, np.flatnonzero(self._directions[searches])
+        while len(alive):
+            parents, rows_before = rows_before + alive, rows_before + len(beam)
+            beam = self._advance(beam[alive], parents)
+            history.append(beam)
+            best, going = _going(beam, self._last_frames, self._region, self._least_within)
+            leaders = beam[best]
+            ends[leaders["search"]] = rows_before + best
+            if self._arrived:
+                going &= ~self._arrived(leaders["search"], leaders["frame"], leaders["box"], leaders["fill"])
+            alive = _members(best, going, len(beam))
+        tried = np.concatenate([step.view(np.uint8) for step in history]).view(_HYPOTHESIS)
+        return tried["score"][ends[searches]], tried[_trace_back(tried["parent"], ends[searches])]
+
+    def _advance(self, beam: np.ndarray, parents: np.ndarray) -> np.ndarray:
+        """One step of Eq. 10, with the previous-frame template inside the maximum. Rows go by search, the best first."""
+        targets, settings, which = self._targets, self._settings, self._which[beam["search"]]
+        previous = Windows.at(targets.clip, beam["frame"].copy(), beam["box"].copy())
+        frames = previous.frames + self._directions[beam["search"]]
+        steps_s = targets.clip.steps_s(previous.frames, frames)
+        expected = targets.moved(which, previous.boxes, beam["velocity"].copy(), steps_s)
+        windows = Windows.at(targets.clip, frames, expected, settings.window_radius)
+        maps = targets.cue_maps(which, windows, previous)
+        totals = beam["score"][:, None, None] - _BEYOND_REACH * ~within_reach(windows, previous, self._largest_step)
+        for name, factors in self._factors.items():
+            _add_weighted(totals, maps[name], factors)
+        places = windows.candidate_centres
+        chosen = _best_distinct(totals, beam, places, expected, settings.beam_separation / PATCH, settings.beam_width)
+        children = np.zeros(len(chosen), _HYPOTHESIS)
+        _take(children, chosen, beam, parents, frames, totals, places, expected, settings.inertia / steps_s)
+        _note_fill(children, chosen, windows.foreground)
+        for layer, name in enumerate(KEPT_MAPS):
+            if name in maps:
+                _note_map(children, chosen, maps[name], layer)
+        return children
 
 
-def _advance(
-    beam: _Hypotheses,
-    alive: np.ndarray,
-    parents_from: int,
-    targets: Targets,
-    which: np.ndarray,
-    direction: int,
-    weights: Weights,
-    settings: TrackSettings,
-) -> _Hypotheses:
-    """One step of Eq. 10, with the previous-frame template inside the maximum."""
-    clip, searches, velocities = targets.clip, beam.searches[alive], beam.velocities[alive]
-    previous = Windows.at(clip, beam.frames[alive], beam.boxes[alive])
-    frames, times_us = previous.frames + direction, clip.frames["time_us"]
-    step_s = np.maximum(np.abs(times_us[frames] - times_us[previous.frames]), 1) / 1e6
-    expected = targets.moved(which[searches], previous.boxes, velocities, step_s)
-    windows = Windows.at(clip, frames, expected, settings.window_radius)
-    maps = targets.cue_maps(which[searches], windows, previous)
-    gains = sum(np.einsum("nfyx,f->nyx", maps[name], factors) for name, factors in weights.by_cue().items())
-    # A step beyond reach is taken only where a window offers no other.
-    totals = beam.scores[alive, None, None] + gains - 1e6 * ~within_reach(windows, previous, weights.largest_step)
-    x, y = windows.candidate_centres()
-    extent = sides(expected)
-    apart = extent * (settings.beam_separation / PATCH)
-    parent, row, column = _best_distinct(totals, searches, x, y, apart, settings.beam_width).T.copy()
-    centre, half = np.column_stack([x[parent, column], y[parent, row]]), extent[parent] / 2
-    kept = np.zeros((len(parent), len(KEPT_MAPS), KEPT_SIDE, KEPT_SIDE), np.uint8)
-    for layer, name in enumerate(KEPT_MAPS):
-        if name in maps:
-            kept[:, layer] = _around(maps[name], parent, row, column)
-    taken = (centre - centres(previous.boxes)[parent]) / step_s[parent, None]
-    return _Hypotheses(
-        searches[parent],
-        parents_from + alive[parent],
-        totals[parent, row, column],
-        frames[parent],
-        np.concatenate([centre - half, centre + half], axis=1),
-        (velocities[parent] + taken) / 2 if settings.inertia else velocities[parent],
-        _fill(windows.foreground, parent, row, column),
-        kept,
-    )
+@kernel
+def _add_weighted(totals: np.ndarray, maps: np.ndarray, factors: np.ndarray) -> None:
+    for n in range(len(maps)):
+        total = totals[n].reshape(-1)
+        for feature, factor in enumerate(factors):
+            values = maps[n, feature].reshape(-1)
+            for i in range(len(total)):
+                total[i] += factor * values[i]
 
 
 @kernel
 def _best_distinct(
-    totals: np.ndarray, searches: np.ndarray, x: np.ndarray, y: np.ndarray, apart: np.ndarray, width: int
+    totals: np.ndarray, beam: np.ndarray, places: np.ndarray, boxes: np.ndarray, apart: float, width: int
 ) -> np.ndarray:
-    """Rows of window, row and column: for each search, its `width` best candidates that lie `apart` from each other."""
-    grid = totals.shape[1]
-    chosen, found = np.empty((min(len(totals) * width, totals.size), 3), np.int64), 0
-    left = totals.copy()
-    first = 0
+    """Rows of window, row and column: for each search, its `width` best candidates that lie `apart` boxes apart."""
+    grid, left = totals.shape[1], totals.copy()
+    chosen, found, first = np.empty((min(len(totals) * width, totals.size), 3), np.int64), 0, 0
     while first < len(totals):
         stop = first
-        while stop < len(totals) and searches[stop] == searches[first]:
+        while stop < len(totals) and beam[stop]["search"] == beam[first]["search"]:
             stop += 1
-        candidates = left[first:stop].reshape(-1)
-        for rank in range(width):
+        candidates, least = left[first:stop].reshape(-1), -np.inf
+        for _ in range(width):
             best = np.argmax(candidates)
-            if (
-                rank
-                and candidates[best] < totals[chosen[found - 1, 0], chosen[found - 1, 1], chosen[found - 1, 2]] - 5e5
-            ):
+            if candidates[best] < least:
                 break
+            least = candidates[best] - _BEYOND_REACH / 2
             window, row, column = first + best // (grid * grid), best // grid % grid, best % grid
             chosen[found, 0], chosen[found, 1], chosen[found, 2] = window, row, column
             found += 1
+            beside, above = apart * (boxes[window, 2] - boxes[window, 0]), apart * (boxes[window, 3] - boxes[window, 1])
             for n in range(first, stop):
                 for i in range(grid):
-                    if abs(y[n, i] - y[window, row]) < apart[window, 1]:
+                    if abs(places[1, n, i] - places[1, window, row]) < above:
                         for j in range(grid):
-                            if abs(x[n, j] - x[window, column]) < apart[window, 0]:
+                            if abs(places[0, n, j] - places[0, window, column]) < beside:
                                 left[n, i, j] = -np.inf
         first = stop
     return chosen[:found]
 
 
 @kernel
-def _around(maps: np.ndarray, windows: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    """The mean over features near each chosen candidate; beyond the window's edge, the edge repeats."""
-    _, features, grid, _ = maps.shape
-    kept = np.empty((len(windows), KEPT_SIDE, KEPT_SIDE), np.uint8)
-    for n in range(len(windows)):
-        for i in range(KEPT_SIDE):
-            row = min(max(rows[n] + i - KEPT_SIDE // 2, 0), grid - 1)
-            for j in range(KEPT_SIDE):
-                column = min(max(columns[n] + j - KEPT_SIDE // 2, 0), grid - 1)
-                total = 0.0
-                for feature in range(features):
-                    total += maps[windows[n], feature, row, column]
-                kept[n, i, j] = int(255 * total / features + 0.5)
-    return kept
+def _take(
+    children: np.ndarray,
+    chosen: np.ndarray,
+    beam: np.ndarray,
+    parents: np.ndarray,
+    frames: np.ndarray,
+    totals: np.ndarray,
+    places: np.ndarray,
+    expected: np.ndarray,
+    rates_hz: np.ndarray,
+) -> None:
+    """Step to the chosen candidates. A velocity is the mean of the last one and the step's, which `rates_hz` gives."""
+    for n, child in enumerate(children):
+        window, row, column = chosen[n, 0], chosen[n, 1], chosen[n, 2]
+        parent = beam[window]
+        child["search"], child["parent"], child["frame"] = parent["search"], parents[window], frames[window]
+        child["score"] = totals[window, row, column]
+        for axis in range(2):
+            middle = places[axis, window, row if axis else column]
+            half = (expected[window, axis + 2] - expected[window, axis]) / 2
+            child["box"][axis], child["box"][axis + 2] = middle - half, middle + half
+            step = middle - (parent["box"][axis] + parent["box"][axis + 2]) / 2
+            child["velocity"][axis] = (parent["velocity"][axis] + step * rates_hz[window]) / 2
 
 
 @kernel
-def _fill(foreground: np.ndarray, windows: np.ndarray, rows: np.ndarray, columns: np.ndarray) -> np.ndarray:
-    fill = np.empty(len(windows), np.float32)
-    for n in range(len(windows)):
-        patch = foreground[windows[n], rows[n] : rows[n] + PATCH, columns[n] : columns[n] + PATCH]
-        fill[n] = patch.sum() / (255 * PATCH * PATCH)
-    return fill
+def _note_fill(children: np.ndarray, chosen: np.ndarray, foreground: np.ndarray) -> None:
+    for n, child in enumerate(children):
+        total = 0
+        for row in range(chosen[n, 1], chosen[n, 1] + PATCH):
+            line = foreground[chosen[n, 0], row, chosen[n, 2] :]
+            for i in range(PATCH):
+                total += line[i]
+        child["fill"] = total / (255 * PATCH * PATCH)
+
+
+@kernel
+def _note_map(children: np.ndarray, chosen: np.ndarray, maps: np.ndarray, layer: int) -> None:
+    """The mean over features near each chosen candidate; beyond the window's edge, the edge repeats."""
+    _, features, grid, _ = maps.shape
+    for n, child in enumerate(children):
+        for i in range(KEPT_SIDE):
+            row = min(max(chosen[n, 1] + i - KEPT_SIDE // 2, 0), grid - 1)
+            for j in range(KEPT_SIDE):
+                column = min(max(chosen[n, 2] + j - KEPT_SIDE // 2, 0), grid - 1)
+                total = 0.0
+                for feature in range(features):
+                    total += maps[chosen[n, 0], feature, row, column]
+                child["window"][layer, i, j] = int(255 * total / features + 0.5)
+
+
+@kernel
+def _going(
+    beam: np.ndarray, last_frames: np.ndarray, region: np.ndarray, least_within: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The row of each search's best hypothesis, and whether it has frames to go and a hypothesis in the region."""
+    best, going, count = np.empty(len(beam), np.int64), np.zeros(len(beam), np.bool_), 0
+    for row, hypothesis in enumerate(beam):
+        if not row or hypothesis["search"] != beam[row - 1]["search"]:
+            best[count] = row
+            count += 1
+        box = hypothesis["box"]
+        within = shared_area(box, region) >= least_within * shared_area(box, box)
+        going[count - 1] |= within and hypothesis["frame"] != last_frames[hypothesis["search"]]
+    return best[:count], going[:count]
+
+
+@kernel
+def _members(best: np.ndarray, going: np.ndarray, rows: int) -> np.ndarray:
+    """All rows of the searches that are `going`."""
+    members, count = np.empty(rows, np.int64), 0
+    for i in range(len(best)):
+        for row in range(best[i], best[i + 1] if i + 1 < len(best) else rows):
+            members[count] = row
+            count += going[i]
+    return members[:count]
 
 
 @kernel

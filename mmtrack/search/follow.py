@@ -24,7 +24,6 @@ def follow(
     """
     first = np.array([frame])
     target = Targets.at(clip, first, clip.from_source(first, np.array([box], float)), np.array([person]), weights.cues)
-    direction = 1 if last_frame >= frame else -1
-    path = beam_search(target, np.array([0]), np.array([last_frame]), direction, weights, settings)
+    path = beam_search(target, np.array([0]), np.array([last_frame]), weights, settings)
     frames = np.concatenate([first, path.frames])
     return frames, clip.to_source(frames, np.concatenate([target.boxes, path.boxes]))

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from mmtrack.boxes import areas, clipped, feet, iou, sides
+from mmtrack.boxes import clipped, feet, shared_area, sides
+from mmtrack.kernels import kernel
 from mmtrack.records import Origin
 from mmtrack.scene.footage import Clip
 
@@ -16,14 +17,25 @@ class Landings:
         self._starts = np.searchsorted(clip.detections["frame"], np.arange(len(clip.frames) + 1))
 
     def nearest(self, frames: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each box, the detection in its frame that it overlaps most, and their IoU: 0 where there is none."""
-        first, stop = self._starts[frames, None], self._starts[frames + 1, None]
-        rows = first + np.arange((stop - first).max(initial=1))
-        searched, found = clipped(boxes, self._size)[:, None], self._boxes.take(rows, axis=0, mode="clip")
-        # A much larger shape is a group that the target has joined, and a much smaller one is a part of it.
-        growth = np.abs(np.log((areas(found) + 1) / (areas(searched) + 1)))
-        overlaps = iou(searched, found) * ((rows < stop) & (growth < np.log(LARGEST_AREA_CHANGE)))
-        return first[:, 0] + overlaps.argmax(1), overlaps.max(1)
+        """For each box, the detection in its frame that it overlaps most, and their IoU: -1 and 0 where there is none."""
+        return _nearest(frames, clipped(boxes, self._size), self._starts, self._boxes)
+
+
+@kernel
+def _nearest(
+    frames: np.ndarray, boxes: np.ndarray, starts: np.ndarray, found: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    rows, overlaps = np.full(len(boxes), -1), np.zeros(len(boxes))
+    for n, box in enumerate(boxes):
+        area = shared_area(box, box)
+        for row in range(starts[frames[n]], starts[frames[n] + 1]):
+            both, other = shared_area(box, found[row]), shared_area(found[row], found[row])
+            # A much larger shape is a group that the target has joined, and a much smaller one is a part of it.
+            if max(area, other) + 1 < LARGEST_AREA_CHANGE * (min(area, other) + 1) and both > overlaps[n] * (
+                area + other - both
+            ):
+                rows[n], overlaps[n] = row, both / (area + other - both)
+    return rows, overlaps
 
 
 def hidden_margins(clip: Clip, detections: np.ndarray) -> np.ndarray:

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from mmtrack.boxes import areas
 from mmtrack.cues.interface import Windows
-from mmtrack.records import PERSON
+from mmtrack.records import PERSON, Origin
 from mmtrack.scene.footage import Clip
 from mmtrack.search.beam import Paths, beam_search
 from mmtrack.search.landings import Landings, hidden_margins
@@ -15,10 +16,13 @@ from mmtrack.settings import TrackSettings
 
 LANDING_IOU = 0.45
 CARRIED_LANDING_IOU = 0.55
+SURE_LANDING_IOU = 0.75
+"""Above this, a carried search also ends on a detection that another has claimed."""
 ESTABLISHED_US = 600_000
 """How long a chain of detections must last for its end to be carried on."""
 FADED = 0.3
-"""A search has lost its target when this share of the seed's foreground is left."""
+LARGEST_AREA_CHANGE = 5.0
+"""A search has lost its target when this share of the seed's foreground is left, or its size is this far off."""
 
 
 @dataclass(frozen=True)
@@ -28,81 +32,82 @@ class Searches:
     fill: np.ndarray
     """Each seed's share of foreground."""
     paths: tuple[Paths, ...]
-    """Whose `targets` count among `seeds`."""
+    owners: tuple[np.ndarray, ...]
+    """For each row of each of `paths`, its place among `seeds`, or -1 if it is not wanted."""
 
 
 def search_owned(clip: Clip, owned: range, weights: Weights, settings: TrackSettings) -> Searches:
     frames, times_us = clip.detections["frame"], clip.frames["time_us"]
+    is_owned = (frames >= owned.start) & (frames < owned.stop)
     if settings.horizon_s is None:
-        spaced = clip.frames["number"][frames] % settings.seed_spacing_frames == 0
-        seeds = np.flatnonzero((frames >= owned.start) & (frames < owned.stop) & spaced)
-        targets, which = _targets(clip, seeds, weights), np.arange(len(seeds))
-        ends = ((-1, np.zeros_like(which)), (1, np.full_like(which, len(times_us) - 1)))
-        paths = tuple(beam_search(targets, which, last, way, weights, settings) for way, last in ends)
-        return Searches(seeds, _fill(targets), paths)
+        seeds = np.flatnonzero(is_owned & (clip.frames["number"][frames] % settings.seed_spacing_frames == 0))
+        search = _Search(clip, seeds, weights, settings)
+        last_frames = np.where(search.ways > 0, len(times_us) - 1, 0)
+        paths = beam_search(search.targets, search.which, last_frames, weights, settings)
+        return Searches(seeds, search.fill, (paths,), (search.which[paths.searches],))
     # Chains that cross the block's edges are only seen whole with a margin.
     margin = times_us[[owned.start, owned.stop - 1]] + np.array([-1.5, 1.5]) * ESTABLISHED_US
     seeds = np.flatnonzero((times_us[frames] >= margin[0]) & (times_us[frames] <= margin[1]))
-    mine = (frames[seeds] >= owned.start) & (frames[seeds] < owned.stop)
-    search = _Search(_targets(clip, seeds, weights), seeds, weights, settings)
-    everyone = np.arange(len(seeds))
-    near = {way: search.run(everyone, way, settings.horizon_s, LANDING_IOU) for way in (-1, 1)}
-    landed = {way: search.landings(near[way]) for way in near}
-    mutual = {
-        way: np.where((landed[way] >= 0) & (landed[-way][landed[way]] == everyone), landed[way], -1) for way in near
-    }
-    paths = []
-    for way in (-1, 1):
-        ends = (mutual[way] < 0) & (_chain_lengths(mutual[-way], times_us[frames[seeds]], way) >= ESTABLISHED_US)
-        carried = search.run(np.flatnonzero(ends & mine), way, settings.carry_s, CARRIED_LANDING_IOU, mutual[-way] < 0)
-        paths += [near[way].only((mine & ~ends)[near[way].targets]), carried]
-    renumbered = np.cumsum(mine) - 1
-    return Searches(seeds[mine], search.fill[mine], tuple(path.renumbered(renumbered) for path in paths))
+    search, mine = _Search(clip, seeds, weights, settings), is_owned[seeds]
+    near = search.run(np.arange(2 * len(seeds)), settings.horizon_s, LANDING_IOU)
+    landed = search.landings(near)
+    mutual = np.where(
+        (landed >= 0) & (np.take_along_axis(landed[::-1], landed, 1) == np.arange(len(seeds))), landed, -1
+    )
+    lasted_us = np.array(
+        [_chain_lengths(behind, times_us[frames[seeds]], way) for behind, way in zip(mutual[::-1], (-1, 1))]
+    )
+    # A detector that recognised a person before would do so again: only shapes merge and part unnoticed.
+    merging = (clip.detections["origin"][seeds] == Origin.SHAPE) | (clip.detections["label"][seeds] != PERSON)
+    ends = ((mutual < 0) & (lasted_us >= ESTABLISHED_US) & mine & merging).ravel()
+    carried = search.run(np.flatnonzero(ends), settings.carry_s, CARRIED_LANDING_IOU, free=mutual[::-1] < 0)
+    places = np.where(mine, np.cumsum(mine) - 1, -1)[search.which]
+    owners = np.where(ends, -1, places)[near.searches], places[ends][carried.searches]
+    return Searches(seeds[mine], search.fill[mine], (near, carried), owners)
 
 
 class _Search:
-    def __init__(self, targets: Targets, seeds: np.ndarray, weights: Weights, settings: TrackSettings) -> None:
-        self._targets, self._weights, self._settings = targets, weights, settings
-        self._landings = Landings(targets.clip)
-        self._target_of = np.full(len(targets.clip.detections) + 1, -1)
+    """Its searches are numbered: first one backward from each seed, then one forward from each."""
+
+    def __init__(self, clip: Clip, seeds: np.ndarray, weights: Weights, settings: TrackSettings) -> None:
+        rows = clip.detections[seeds]
+        self.targets = Targets.at(clip, rows["frame"].astype(int), rows["box"], rows["label"] == PERSON, weights.cues)
+        self.which, self.ways = np.tile(np.arange(len(seeds)), 2), np.repeat([-1, 1], len(seeds))
+        self.fill = Windows.at(clip, self.targets.frames, self.targets.boxes).foreground.mean((1, 2)) / 255
+        self._weights, self._settings, self._landings = weights, settings, Landings(clip)
+        self._target_of = np.full(len(clip.detections) + 1, -1)
         self._target_of[seeds] = np.arange(len(seeds))
-        self._hidden = hidden_margins(targets.clip, targets.clip.detections[seeds])
-        self.fill = _fill(targets)
+        self._hidden = hidden_margins(clip, rows)
 
-    def run(
-        self, which: np.ndarray, way: int, reach_s: float, least_iou: float, free: np.ndarray | None = None
-    ) -> Paths:
-        """Search until landing on a detection, losing the target, or after `reach_s`. Only `free` targets end one."""
-        times_us = self._targets.clip.frames["time_us"]
-        limits_us = times_us[self._targets.frames[which]] + way * reach_s * 1e6
+    def run(self, numbers: np.ndarray, reach_s: float, least_iou: float, free: np.ndarray | None = None) -> Paths:
+        """Search until landing on a detection, losing the target, or after `reach_s`.
+
+        `free` (2, seeds) says on which seeds a backward and a forward search may land.
+        """
+        which, ways, times_us = self.which[numbers], self.ways[numbers], self.targets.clip.frames["time_us"]
+        limits_us = times_us[self.targets.frames[which]] + ways * reach_s * 1e6
         last_frames = np.searchsorted(times_us, limits_us).clip(0, len(times_us) - 1)
+        hidden, faded, seed_areas = self._hidden[which], FADED * self.fill[which], areas(self.targets.boxes[which])
 
-        def arrived(targets: np.ndarray, frames: np.ndarray, boxes: np.ndarray, fill: np.ndarray) -> np.ndarray:
-            detections, overlaps = self._landings.nearest(frames, boxes + self._hidden[targets])
-            met = self._target_of[detections]
-            open_to_it = True if free is None else (met < 0) | free[met] | (overlaps > 0.75)
-            return ((overlaps >= least_iou) & open_to_it) | (fill < FADED * self.fill[targets])
+        def arrived(searches: np.ndarray, frames: np.ndarray, boxes: np.ndarray, fill: np.ndarray) -> np.ndarray:
+            detections, overlaps = self._landings.nearest(frames, boxes + hidden[searches])
+            landed, lost = overlaps >= least_iou, fill < faded[searches]
+            if free is not None:
+                met = self._target_of[detections]
+                landed &= (met < 0) | free[(ways[searches] + 1) // 2, met] | (overlaps > SURE_LANDING_IOU)
+                lost |= np.abs(np.log(areas(boxes) / seed_areas[searches])) > np.log(LARGEST_AREA_CHANGE)
+            return landed | lost
 
-        return beam_search(self._targets, which, last_frames, way, self._weights, self._settings, arrived)
+        return beam_search(self.targets, which, last_frames, self._weights, self._settings, arrived)
 
     def landings(self, paths: Paths) -> np.ndarray:
-        """For each target, the target on which its path ended, or -1."""
-        last = np.flatnonzero(np.diff(paths.targets, append=-1))
-        detections, overlaps = self._landings.nearest(
-            paths.frames[last], paths.boxes[last] + self._hidden[paths.targets[last]]
-        )
-        landed = np.full(len(self.fill), -1)
-        landed[paths.targets[last]] = np.where(overlaps >= LANDING_IOU, self._target_of[detections], -1)
-        return landed
-
-
-def _targets(clip: Clip, seeds: np.ndarray, weights: Weights) -> Targets:
-    rows = clip.detections[seeds]
-    return Targets.at(clip, rows["frame"].astype(int), rows["box"], rows["label"] == PERSON, weights.cues)
-
-
-def _fill(targets: Targets) -> np.ndarray:
-    return Windows.at(targets.clip, targets.frames, targets.boxes).foreground.mean((1, 2)) / 255
+        """(2, seeds): the seed on which each of all searches ended, or -1."""
+        last = np.flatnonzero(np.diff(paths.searches, append=-1))
+        boxes = paths.boxes[last] + self._hidden[self.which[paths.searches[last]]]
+        detections, overlaps = self._landings.nearest(paths.frames[last], boxes)
+        landed = np.full(len(self.which), -1)
+        landed[paths.searches[last]] = np.where(overlaps >= LANDING_IOU, self._target_of[detections], -1)
+        return landed.reshape(2, -1)
 
 
 def _chain_lengths(behind: np.ndarray, times_us: np.ndarray, way: int) -> np.ndarray:

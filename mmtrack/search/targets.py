@@ -1,16 +1,19 @@
 """The things to follow, and the score of a step that one of them might take."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 
-from mmtrack.boxes import around, centres, feet, sides
+from mmtrack.boxes import sides
 from mmtrack.cues import CUES
 from mmtrack.cues.interface import PATCH, Windows
 from mmtrack.cues.motion import step_speeds
 from mmtrack.cues.templates import template_distances
+from mmtrack.kernels import kernel
 from mmtrack.scene.footage import Clip
+from mmtrack.scene.size import SMALLEST_HEIGHT_PX
 
 GLANCE_PATCH, GLANCE_RADIUS = 8, 6
 """In cells twice as large as the search's."""
@@ -45,34 +48,68 @@ class Targets:
 
     def moved(self, which: np.ndarray, boxes: np.ndarray, velocities: np.ndarray, step_s: np.ndarray) -> np.ndarray:
         """Boxes carried on by whole cells at `velocities` (pixels a second), and sized for where they arrive."""
-        extent = sides(boxes)
-        cell = extent / PATCH
-        centre = centres(boxes) + np.rint(velocities * step_s[:, None] / cell) * cell
-        wanted, foot = sides(self.boxes[which]), feet(around(centre, extent))
-        for plane, uses in ((self.clip.person_size, self.people[which]), (self.clip.shape_size, ~self.people[which])):
-            if plane and uses.any():
-                wanted[uses] *= (plane.height_px(foot[uses]) / plane.height_px(feet(self.boxes[which[uses]])))[:, None]
-        return around(centre, np.clip(wanted, extent / LARGEST_GROWTH, extent * LARGEST_GROWTH))
+        return _moved(which, boxes, velocities, step_s, self.boxes, self._planes)
 
-    def first_velocities(self, which: np.ndarray, direction: int) -> np.ndarray:
+    @cached_property
+    def _planes(self) -> np.ndarray:
+        """For each target, the terms of the height by foot position that it grows and shrinks with."""
+        planes = self.clip.shape_size, self.clip.person_size
+        terms = [(plane.per_x, plane.per_y, plane.offset_px) if plane else (0.0, 0.0, 1.0) for plane in planes]
+        return np.array(terms)[self.people.astype(int)]
+
+    def first_velocities(self, which: np.ndarray, directions: np.ndarray) -> np.ndarray:
         """Pixels a second along the search, from a wide glance at the next frame: fast targets outrun one window."""
         frames, boxes = self.frames[which], self.boxes[which]
-        ahead = np.clip(frames + direction, 0, len(self.clip.frames) - 1)
-        cells = GLANCE_PATCH + 2 * GLANCE_RADIUS
+        ahead = np.clip(frames + directions, 0, len(self.clip.frames) - 1)
         seed = self.clip.sample(frames, boxes, GLANCE_PATCH)
-        window = self.clip.sample(ahead, around(centres(boxes), sides(boxes) * (cells / GLANCE_PATCH)), cells)
+        window = self.clip.sample(ahead, boxes, GLANCE_PATCH, GLANCE_RADIUS)
         distances = template_distances(window[0], seed[0]) + 0.2 * template_distances(window[1], seed[1])
         offsets = (np.indices(distances.shape[1:])[::-1].reshape(2, -1).T - GLANCE_RADIUS) / GLANCE_PATCH
         # Of equal matches, the nearest.
         distances = (distances.reshape(len(which), len(offsets)) + 1e-3) * (1 + np.hypot(*offsets.T) / 2)
-        times_us = self.clip.frames["time_us"]
-        step_s = np.maximum(np.abs(times_us[ahead] - times_us[frames]), 1) / 1e6
-        return offsets[distances.argmin(1)] * sides(boxes) / step_s[:, None]
+        return offsets[distances.argmin(1)] * sides(boxes) / self.clip.steps_s(frames, ahead)[:, None]
 
 
 def within_reach(windows: Windows, previous: Windows, largest_step: float) -> np.ndarray:
     """(n, grid, grid): which candidates the motion model allows."""
-    origin, cell = centres(previous.boxes), 1.01 * sides(previous.boxes) / PATCH
-    x, y = windows.candidate_centres()
-    beside, above = np.abs(x - origin[:, :1]) <= cell[:, :1], np.abs(y - origin[:, 1:]) <= cell[:, 1:]
-    return (step_speeds(windows, previous) <= largest_step) | (beside[:, None, :] & above[:, :, None])
+    return _allowed(step_speeds(windows, previous), largest_step, windows.candidate_centres, previous.boxes)
+
+
+@kernel
+def _allowed(speeds: np.ndarray, largest_step: float, places: np.ndarray, origins: np.ndarray) -> np.ndarray:
+    allowed = np.empty(speeds.shape, np.bool_)
+    for n, row, column in np.ndindex(speeds.shape):
+        left, top, right, bottom = origins[n, 0], origins[n, 1], origins[n, 2], origins[n, 3]
+        beside = abs(places[0, n, column] - (left + right) / 2) <= 1.01 * (right - left) / PATCH
+        above = abs(places[1, n, row] - (top + bottom) / 2) <= 1.01 * (bottom - top) / PATCH
+        allowed[n, row, column] = speeds[n, row, column] <= largest_step or (beside and above)
+    return allowed
+
+
+@kernel
+def _height(plane: np.ndarray, box: np.ndarray) -> float:
+    return max(plane[0] * (box[0] + box[2]) / 2 + plane[1] * box[3] + plane[2], SMALLEST_HEIGHT_PX)
+
+
+@kernel
+def _moved(
+    which: np.ndarray,
+    boxes: np.ndarray,
+    velocities: np.ndarray,
+    steps_s: np.ndarray,
+    seeds: np.ndarray,
+    planes: np.ndarray,
+) -> np.ndarray:
+    moved = np.empty((len(boxes), 4))
+    for n, target in enumerate(which):
+        box, seed = moved[n], seeds[target]
+        for axis in range(2):
+            cell = (boxes[n, axis + 2] - boxes[n, axis]) / PATCH
+            shift = np.rint(velocities[n, axis] * steps_s[n] / cell) * cell
+            box[axis], box[axis + 2] = boxes[n, axis] + shift, boxes[n, axis + 2] + shift
+        growth = _height(planes[target], box) / _height(planes[target], seed)
+        for axis in range(2):
+            middle, extent = (box[axis] + box[axis + 2]) / 2, box[axis + 2] - box[axis]
+            extent = min(max(growth * (seed[axis + 2] - seed[axis]), extent / LARGEST_GROWTH), extent * LARGEST_GROWTH)
+            box[axis], box[axis + 2] = middle - extent / 2, middle + extent / 2
+    return moved

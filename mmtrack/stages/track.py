@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from mmtrack.boxes import clipped
-from mmtrack.linking.appearance import appearances
-from mmtrack.records import SEED, STEP, Block, Origin, Trajectories
+from mmtrack.linking.packing import trajectories_of
+from mmtrack.records import Block, Origin, Trajectories
 from mmtrack.scene.footage import Clip
 from mmtrack.search.beam import KEPT_MAPS, KEPT_SIDE
 from mmtrack.search.landings import hidden_margins
@@ -31,30 +31,15 @@ def track(
 
 def _trajectories(clip: Clip, searches: Searches) -> Trajectories:
     found, paths = clip.detections[searches.seeds], searches.paths
-    owners = np.concatenate([np.arange(len(found)), *(path.targets for path in paths)])
+    owners = np.concatenate([np.arange(len(found)), *searches.owners])
     frames = np.concatenate([found["frame"], *(path.frames for path in paths)])
     boxes = np.concatenate([found["box"], *(path.boxes for path in paths)])
     fill = np.concatenate([searches.fill, *(path.fill for path in paths)])
     at_seeds = np.zeros((len(found), len(KEPT_MAPS), KEPT_SIDE, KEPT_SIDE), np.uint8)
     windows = np.concatenate([at_seeds, *(path.windows for path in paths)])
-    order = np.lexsort((frames, owners))
-    steps = np.zeros(len(order), STEP)
-    steps["time_us"] = clip.frames["time_us"][frames[order]]
-    boxes = clip.to_source(frames, boxes + hidden_margins(clip, found)[owners])
-    shapes = found["origin"][owners] == Origin.SHAPE
-    steps["box"] = np.where(shapes[:, None], clipped(boxes, clip.source_size), boxes)[order]
-    steps["match"] = np.minimum((fill + 0.05) / (searches.fill[owners] + 0.05), 1)[order]
-    seeds = np.zeros(len(found), SEED)
-    seeds["time_us"] = clip.frames["time_us"][found["frame"]]
-    seeds["box"] = clip.to_source(found["frame"], found["box"])
-    seeds["steps"] = np.bincount(owners, minlength=len(found))
-    for column in ("score", "label", "origin"):
-        seeds[column] = found[column]
-    return Trajectories(
-        source_size=clip.source_size,
-        seeds=seeds,
-        steps=steps,
-        colours=appearances(clip, found["frame"], found["box"]),
-        windows=windows[order],
-        cue_weights=np.empty((len(steps), 0), np.float32),
-    )
+    order = np.lexsort((frames, owners))[np.count_nonzero(owners < 0) :]
+    owners, frames = owners[order], frames[order]
+    boxes = clip.to_source(frames, boxes[order] + hidden_margins(clip, found)[owners])
+    boxes = np.where((found["origin"][owners] == Origin.SHAPE)[:, None], clipped(boxes, clip.source_size), boxes)
+    match = np.minimum((fill[order] + 0.05) / (searches.fill[owners] + 0.05), 1)
+    return trajectories_of(clip, found, np.bincount(owners, minlength=len(found)), frames, boxes, match, windows[order])

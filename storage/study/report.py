@@ -2,6 +2,7 @@
 
 import base64
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from itertools import pairwise
 
@@ -35,7 +36,8 @@ class Arrow:
     """A unit vector."""
 
 
-def render_report(study: Study, volumes: list[Volumes], speeds: list[Speeds], scene: bytes | None) -> str:
+@cache
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
     environment.filters |= {
         "number": "{:,}".format,
@@ -44,11 +46,14 @@ def render_report(study: Study, volumes: list[Volumes], speeds: list[Speeds], sc
         "points": lambda points: " ".join(f"{x:g},{y:g}" for x, y in points),
         "centre": lambda points: np.mean(points, axis=0),
     }
-    template = environment.from_string((files(__package__) / "report.html.jinja").read_text(encoding="utf-8"))
+    return environment.from_string((files(__package__) / "report.html.jinja").read_text(encoding="utf-8"))
+
+
+def render_report(study: Study, volumes: list[Volumes], speeds: list[Speeds], scene: bytes | None) -> str:
     picture = pictures.paths_over_scene(scene, (study.footage.width, study.footage.height), study.paths)
     colours = {f"vehicles heading {way}": colour for way, colour in pictures.HEADING_COLOURS.items()}
     used = set(map(pictures.path_colour, study.paths))
-    return template.render(
+    return _template().render(
         study=study,
         clock=study.clock,
         layout=study.layout,

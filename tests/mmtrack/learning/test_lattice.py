@@ -129,7 +129,7 @@ def test_the_trackers_beam_when_wide_enough_equals_exact_viterbi_and_scores_weig
 
     target = Targets.at(clip, piece.frames[:1], piece.boxes[:1], np.array([True]), tuple(CUES))
     weights = Weights(tuple(CUES), tuple(values), ONES, 9)
-    found = beam_search(target, np.array([0]), piece.frames[-1:], 1, weights, search)
+    found = beam_search(target, np.array([0]), piece.frames[-1:], weights, search)
     np.testing.assert_allclose(centres(found.boxes), (centres(piece.boxes) + (path - path[0])[:, ::-1] * CELL)[1:])
     assert found.scores[0] == pytest.approx(3 * values @ scorer().features(lattice, 0, path), abs=1e-3)
 
