@@ -111,7 +111,9 @@ def walking(cells):
 @pytest.mark.parametrize(("stride", "inertia"), [(1, True), (1, False), (2, True)])
 def test_a_path_has_the_same_features_in_training_as_in_tracking(stride, inertia):
     clip, piece = textured_clip(0), walking([(0, 0), (2, 0), (6, -2), (8, -2)])
-    lattice = build_lattices(clip, [piece], 9, LatticeSettings(radius=4, stride=stride), TrackSettings(inertia=inertia))
+    lattice = build_lattices(
+        clip, [piece], 9, LatticeSettings(radius=4, stride=stride), TrackSettings(inertia=inertia, window_radius=5)
+    )
     strays = np.array([(0, 0), (1, 0), (1, -1), (0, -1)])
     boxes = piece.boxes + np.tile(strays[:, ::-1] * stride * CELL, 2)
     target = Targets.at(clip, piece.frames[:1], boxes[:1], np.array([True]), tuple(CUES))
