@@ -23,6 +23,9 @@ from storage.lock import sole_writer
 from storage.records import DamagedRecord
 from storage.run import Job, RunRecord, UsedFile, check_free, claim, earlier_run, write_run
 
+WORKER_MODULES = ("flows.workbench", "storage.arrays", "sklearn.linear_model")
+"""With those that the stages import late. Local workers get them once for all, while Prefect starts."""
+
 
 @dataclass
 class Outcome:
@@ -63,7 +66,7 @@ def run_job(
                 run.progress.say("Starting Prefect and Dask, which takes a few seconds (--executor inline doesn't).")
             stack.callback(clear_bench)
             stack.callback(run.progress.stop)
-            run_flow("run", run.flow, placement, modules=["flows.workbench"])
+            run_flow("run", run.flow, placement, modules=WORKER_MODULES)
     except OSError as error:
         if error.errno in NO_ROOM:
             advice = "finished work is kept, so make room or set --cache-limit, and run again"
