@@ -5,6 +5,7 @@ that one piece of code can store them all. Tables are structured arrays: few lar
 many small ones.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
@@ -58,6 +59,11 @@ SEED = np.dtype(
     ]
 )
 STEP = np.dtype([("time_us", "i8"), ("box", "f4", 4), ("match", "f4")])
+
+
+def joined_rows(tables: Sequence[np.ndarray]) -> np.ndarray:
+    """Concatenate tables of one type. Naming it spares numpy from comparing their fields, which is most of the work."""
+    return np.concatenate(tables, dtype=tables[0].dtype, casting="no")
 
 
 def array(*dimensions: str) -> Any:

@@ -22,19 +22,19 @@ def fuse(
     """DETECTION rows. People and vehicles are both kept until a track's class is settled."""
     if not len(shapes.boxes):
         return recognised
-    shapes = Shapes(_assembled(shapes.boxes, shape_size), shapes.mask)
-    labels = np.full(len(shapes.boxes), VEHICLE)
+    whole = np.concatenate([_assembled(shapes.boxes[~shapes.waiting], shape_size), shapes.boxes[shapes.waiting]])
+    labels = np.full(len(whole), VEHICLE)
     if person_size:
-        relative = sides(shapes.boxes)[:, 1] / person_size.height_px(feet(shapes.boxes))
-        labels[upright(shapes.boxes) & (np.abs(relative - 1) < 0.3)] = PERSON
-    rows = detection_rows(shapes.boxes, SHAPE_SCORE, labels, Origin.SHAPE)
+        relative = sides(whole)[:, 1] / person_size.height_px(feet(whole))
+        labels[upright(whole) & (np.abs(relative - 1) < 0.3)] = PERSON
+    rows = detection_rows(whole, SHAPE_SCORE, labels, Origin.SHAPE)
     if not len(recognised):
         return rows
     boxes = recognised["box"].astype(float)
     by_hog = recognised["origin"] == Origin.HOG
-    explained = _covered(shapes, boxes) >= np.where(by_hog.any(), 0.65, 0.4)
+    explained = _covered(whole, shapes.mask, boxes) >= np.where(by_hog.any(), 0.65, 0.4)
     # HOG sees people in the wheels and pillars of vehicles: inside a shape that people don't explain, it must be sure.
-    doubtful = by_hog & (inside(boxes[:, None], shapes.boxes[~explained]) > 0.6).any(1) & (recognised["score"] < 0.85)
+    doubtful = by_hog & (inside(boxes[:, None], whole[~explained]) > 0.6).any(1) & (recognised["score"] < 0.85)
     return np.concatenate([recognised[~doubtful], rows[~explained]])
 
 
@@ -55,10 +55,10 @@ def _assembled(boxes: np.ndarray, size: SizePlane | None) -> np.ndarray:
     return boxes
 
 
-def _covered(shapes: Shapes, boxes: np.ndarray) -> np.ndarray:
+def _covered(shapes: np.ndarray, mask: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """The share of the foreground in each shape's box that lies in any of `boxes`."""
-    left = shapes.mask.copy()
+    left = mask.copy()
     for x0, y0, x1, y1 in np.rint(boxes + np.array([-1, -1, 1, 1])).astype(int).clip(0).tolist():
         left[y0:y1, x0:x1] = 0
-    regions = [(slice(y0, y1), slice(x0, x1)) for x0, y0, x1, y1 in np.rint(shapes.boxes).astype(int).tolist()]
-    return np.array([1 - np.count_nonzero(left[r]) / max(np.count_nonzero(shapes.mask[r]), 1) for r in regions])
+    regions = [(slice(y0, y1), slice(x0, x1)) for x0, y0, x1, y1 in np.rint(shapes).astype(int).tolist()]
+    return np.array([1 - np.count_nonzero(left[r]) / max(np.count_nonzero(mask[r]), 1) for r in regions])

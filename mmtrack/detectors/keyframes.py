@@ -6,6 +6,7 @@ from mmtrack.detectors.fusion import fuse
 from mmtrack.detectors.interface import Detector, Keyframe
 from mmtrack.detectors.people import Findings, find_people
 from mmtrack.detectors.shapes import find_shapes
+from mmtrack.detectors.standing import Standing
 from mmtrack.frames import Frame
 from mmtrack.records import PERSON, Scene, View
 from mmtrack.scene.foreground import Foreground, Sight
@@ -13,9 +14,6 @@ from mmtrack.scene.size import unpacked
 from mmtrack.settings import Settings
 
 SLACK_S = 0.02
-STILL_US = 700_000
-SCAN_ALL_EVERY = 3
-"""On the keyframes between, HOG leaves out people who walk alone."""
 
 
 class KeyframeDetector:
@@ -23,8 +21,8 @@ class KeyframeDetector:
         self._foreground, self._detector, self._settings = foreground, detector, settings
         self._person_size, self._shape_size = unpacked(scene.person_size), unpacked(scene.shape_size)
         self._last: Keyframe | None = None
-        self._walkers, self._count = False, 0
-        self._anchor: tuple[int, Sight] | None = None
+        self._walkers = False
+        self._standing = Standing(scene.background.shape)
         self.attended = np.empty((0, 4))
         """The latest keyframe's boxes, whose pixels are worth keeping even where they look like the background."""
         self.idle = False
@@ -37,27 +35,19 @@ class KeyframeDetector:
         if sight.view != View.OK or not self._due(frame, sight):
             return None
         objects = self._settings.scene.objects
-        shapes = find_shapes(sight, self._foreground, self._long_before(frame, sight))
+        self._standing.watch(sight, frame.time_us)
+        shapes = find_shapes(sight, self._foreground, self._standing)
         self._last = keyframe = Keyframe(frame, sight, shapes)
         if self._detector:
             findings = Findings(self._detector.detect(keyframe), None)
         else:
-            trusting = self._count % SCAN_ALL_EVERY > 0 and self._settings.extract.longest_keyframe_gap_s > 0
-            findings = find_people(keyframe, self._person_size, objects == "people", trusting)
-        self._count += 1
+            findings = find_people(keyframe, self._person_size, crowds=objects == "people")
         if objects != "people" and not listed:
             findings = Findings(fuse(findings.detections, shapes, self._person_size, self._shape_size), findings.hog)
         self.attended = findings.detections["box"]
         people = np.count_nonzero(findings.detections["label"] == PERSON)
         self._walkers = objects == "people" or 2 * people > len(findings.detections)
         return findings
-
-    def _long_before(self, frame: Frame, sight: Sight) -> Sight | None:
-        """A sight to tell what stands still by, once in every STILL_US."""
-        if self._anchor and frame.time_us - self._anchor[0] < STILL_US:
-            return None
-        before, self._anchor = self._anchor, (frame.time_us, sight)
-        return before[1] if before else None
 
     def _due(self, frame: Frame, sight: Sight) -> bool:
         limits = self._settings.extract

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from mmtrack.boxes import around, centres, feet, iou, sides
+from mmtrack.boxes import centres, iou, sides
 from mmtrack.detectors.hog import PERSON_HEIGHT, STRIDE, WINDOW, hog_scores, image_size
 from mmtrack.detectors.interface import Keyframe, detection_rows
 from mmtrack.frames import Size
@@ -25,7 +25,6 @@ LEAST_SCORE = 0.6
 UNAIDED_SCORE = 2.5
 """What it takes where no size by position says that people walk here."""
 SURE_SCORE = 4.3
-LONE_TOLERANCE = 0.13
 DETAIL_PIXELS = 520_000
 BAND_GROWTH = 1.2
 HOG_RANGE = (-3.0, 2.0)
@@ -50,17 +49,11 @@ class _Scan:
     person_px: float
 
 
-def find_people(keyframe: Keyframe, size: SizePlane | None, crowds: bool, trusting: bool = False) -> Findings:
-    """Without a `size`, shapes give it: upright ones only, or in `crowds` any shape, at several sizes.
-
-    If `trusting`, a lone shape with a person's size and build is taken for one without a scan.
-    """
+def find_people(keyframe: Keyframe, size: SizePlane | None, crowds: bool) -> Findings:
+    """Without a `size`, shapes give it: upright ones only, or in `crowds` any shape, at several sizes."""
     shapes, mask = keyframe.shapes.boxes, keyframe.shapes.mask
     if not len(shapes) or (not size and not crowds and not upright(shapes).any()):
         return Findings(detection_rows(np.empty((0, 4)), 0, PERSON, Origin.HOG), None)
-    lone = _lone_people(shapes, size) if size and trusting else np.empty((0, 5))
-    mask = mask.copy()
-    _explain(lone, mask)
     integral = cv2.integral(mask)
     scans = list(_scans_by_size(integral, size) if size else _scans_by_shape(shapes, crowds))
     hog = np.zeros((mask.shape[0] // 2, mask.shape[1] // 2), np.uint8)
@@ -71,17 +64,9 @@ def find_people(keyframe: Keyframe, size: SizePlane | None, crowds: bool, trusti
     candidates = np.concatenate(peaks)
     if not size and not crowds:
         candidates = candidates[candidates[:, 4] >= UNAIDED_SCORE]
-    found = np.concatenate([lone, _explain(candidates[np.argsort(-candidates[:, 4], kind="stable")], mask)])
+    found = _explain(candidates[np.argsort(-candidates[:, 4], kind="stable")], mask.copy())
     scores = np.minimum(0.3 + 0.7 * (found[:, 4] - LEAST_SCORE) / (SURE_SCORE - LEAST_SCORE), 1)
     return Findings(detection_rows(_fitted(found[:, :4], keyframe), scores, PERSON, Origin.HOG), hog if scans else None)
-
-
-def _lone_people(shapes: np.ndarray, size: SizePlane) -> np.ndarray:
-    """Rows of box and score."""
-    usual, (width, height) = size.height_px(feet(shapes)), sides(shapes).T
-    fitting = (np.abs(height / usual - 1) < LONE_TOLERANCE) & (np.abs(width / height - ASPECT) < LONE_TOLERANCE)
-    boxes = around(centres(shapes), usual[:, None] * (ASPECT, 1))[fitting]
-    return np.column_stack([boxes, np.full(len(boxes), UNAIDED_SCORE)])
 
 
 def detail_size(source_size: Size) -> Size:

@@ -7,6 +7,7 @@ import numpy as np
 
 from mmtrack.boxes import shared_area
 from mmtrack.detectors.shading import EDGE_CONTRAST, OWN, pixel_kinds
+from mmtrack.detectors.standing import Standing
 from mmtrack.detectors.waists import COMPACT, bodies
 from mmtrack.kernels import kernel
 from mmtrack.records import TILE_PX
@@ -38,6 +39,7 @@ _TALLY = np.dtype(
         ("outline", "i4"),  # its length, and its summed contrast in the frame and in the background
         ("outline_here", "i4"),
         ("outline_there", "i4"),
+        ("waiting", "?"),
     ]
 )
 
@@ -46,16 +48,18 @@ _TALLY = np.dtype(
 class Shapes:
     boxes: np.ndarray
     """(n, 4), without cast shadows."""
+    waiting: np.ndarray
+    """(n,) whether each stands still, and was parted from something that moves beside it."""
     mask: np.ndarray
     """(height, width) 1 on the shapes' pixels."""
 
 
-def find_shapes(sight: Sight, foreground: Foreground, before: Sight | None = None) -> Shapes:
-    """The shapes in `sight`. What has stood still since `before` and is no object joins the background instead."""
+def find_shapes(sight: Sight, foreground: Foreground, standing: Standing | None = None) -> Shapes:
+    """The shapes in `sight`. Given `standing`, what stands still and is no object joins the background instead."""
     mask = np.zeros(sight.pixels.shape[:2], np.uint8)
     left, top, width, height = (TILE_PX * value for value in cv2.boundingRect(sight.busy.view(np.uint8)))
     if not width:
-        return Shapes(np.empty((0, 4)), mask)
+        return Shapes(np.empty((0, 4)), np.empty(0, bool), mask)
     corner = max(top - TILE_PX, 0), max(left - TILE_PX, 0)
     region = slice(corner[0], top + height + TILE_PX), slice(corner[1], left + width + TILE_PX)
     differs = (cv2.extractChannel(sight.pixels[region], 3) >= FOREGROUND).view(np.uint8)
@@ -63,15 +67,18 @@ def find_shapes(sight: Sight, foreground: Foreground, before: Sight | None = Non
     kinds = pixel_kinds(sight.raw, sight.gains.astype(np.float32), foreground.background, differs, corner, sight.dim)
     solid = cv2.morphologyEx(np.minimum(kinds, 1), cv2.MORPH_CLOSE, _CRACK)
     count, labels = cv2.connectedComponents(solid)
+    count, waiting = standing.part(sight, labels, count, corner) if standing else (count, np.empty(0, int))
     count = _part(labels, count)
+    before = standing.before if standing else None
     earlier = (before or sight).pixels
     tallies = np.zeros(count, _TALLY)
     _measure(labels, kinds, sight.pixels, foreground.background, earlier, corner, tallies)
-    boxes, real, stale = _judge(tallies, before is not None, corner, mask.shape)
+    tallies["waiting"][waiting] = True
+    boxes, whole, real, stale = _judge(tallies, before is not None, corner, mask.shape)
     if stale.any():
         foreground.absorb(sight, region, cv2.dilate(stale[labels].view(np.uint8), _NEARBY).view(bool) & ~real[labels])
     _paint(labels, real, corner, mask)
-    return Shapes(boxes, mask)
+    return Shapes(boxes[whole], tallies["waiting"][whole], mask)
 
 
 def _part(labels: np.ndarray, count: int) -> int:
@@ -173,14 +180,14 @@ def _measure(
 @kernel
 def _judge(
     tallies: np.ndarray, compared: bool, corner: tuple[int, int], shape: tuple[int, int]
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The objects' boxes; which labels are objects; and which stand still and are none."""
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Each label's box; and which are whole objects, which objects or their parts, and which stand still and are none."""
     boxes = np.zeros((len(tallies), 4))
     real, stale = np.zeros(len(tallies), np.bool_), np.zeros(len(tallies), np.bool_)
     for i, tally in enumerate(tallies):
         if tally["area"] < FEWEST_PIXELS:
             continue
-        still = compared and tally["changed"] < MOST_CHANGED * tally["probed"]
+        still = compared and not tally["waiting"] and tally["changed"] < MOST_CHANGED * tally["probed"]
         ghost = still and tally["outline_there"] > GHOST_CONTRAST * tally["outline_here"]
         outlined = tally["outline_here"] > LEAST_OUTLINE * tally["outline"]
         real[i] = tally["novel"] > LEAST_NOVEL * tally["probed"] and outlined and not ghost
@@ -198,7 +205,7 @@ def _judge(
             if i != j and shared_area(boxes[i], boxes[j]) > 0.9 * area:
                 stale[i] = False
                 whole[i] &= area >= 0.15 * shared_area(boxes[j], boxes[j])
-    return boxes[whole], real, stale
+    return boxes, whole, real, stale
 
 
 @kernel

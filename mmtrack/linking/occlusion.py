@@ -42,6 +42,7 @@ TOUCHING = 0.3
 LONGEST_EXIT_S = 0.5
 KEYFRAME_GAP_S = 0.65
 """In a longer gap, a keyframe has surely been missed."""
+EVIDENCE_A_SECOND = 3.0
 GATE = 30.0
 """In variances."""
 _PROBES = 5
@@ -183,7 +184,8 @@ def _gains(
         first -= 1
     while stop < len(table) and abs(table[stop]["time_s"] - table[cut]["time_s"]) <= sweep.reach_s:
         stop += 1
-    heads, tails = first + np.flatnonzero(~sweep.taken[first:cut]), cut + np.flatnonzero(sweep.before[cut:stop] < cut)
+    heads = _in_reach(table, sweep.heads, first, ~sweep.taken[first:cut], table[cut]["time_s"])
+    tails = _in_reach(table, sweep.tails, cut, sweep.before[cut:stop] < cut, table[max(cut - 1, 0)]["time_s"])
     gains = np.zeros((len(heads), len(tails)))
     for i, a in enumerate(heads):
         head, last = sweep.heads[a], table[a]
@@ -195,6 +197,8 @@ def _gains(
             skips = sweep.keyframe_of[b] > sweep.keyframe_of[a] + 1 or gap_s > KEYFRAME_GAP_S
             if gap_s > sweep.reach_s:
                 break
+            if gap_s > _reach_s(min(head["evidence"], tail["evidence"])):
+                continue
             cost = motion_cost(head, tail, gap_s, size, behaviour, np.inf if followed else GATE)
             if cost == np.inf:
                 continue
@@ -212,6 +216,21 @@ def _gains(
                     gain -= costs.missed + _unseen_cost(sweep, a, b, costs)
                 gains[i, j] = max(gain, 0)
     return heads, tails, gains
+
+
+@kernel
+def _reach_s(evidence: float) -> float:
+    """A glimpse says nothing of where something was much earlier or later."""
+    return KEYFRAME_GAP_S + evidence / EVIDENCE_A_SECOND
+
+
+@kernel
+def _in_reach(table: np.ndarray, histories: np.ndarray, first: int, free: np.ndarray, time_s: float) -> np.ndarray:
+    rows, count = np.empty(len(free), np.int64), 0
+    for row in range(first, first + len(free)):
+        rows[count] = row
+        count += free[row - first] and abs(table[row]["time_s"] - time_s) <= _reach_s(histories[row]["evidence"])
+    return rows[:count]
 
 
 @kernel

@@ -17,6 +17,8 @@ FAR = 0.5
 
 def cut_at_reversals(tracklet: Tracklet) -> list[Tracklet]:
     """Had they stayed one track, their crossings would cancel. A true U-turn so far off loses no crossing by the cut."""
+    if len(tracklet.seeds) < 3:
+        return [tracklet]
     boxes = tracklet.seeds["box"].astype(float)
     middles, sizes = centres(boxes), np.sqrt(areas(boxes)) + 1
     there, back = middles - middles[0], middles - middles[-1]

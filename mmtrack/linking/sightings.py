@@ -10,7 +10,7 @@ from mmtrack.boxes import centres, shared_area, sides
 from mmtrack.kernels import kernel
 from mmtrack.linking.histories import SIGHTING
 from mmtrack.linking.tracklets import Tracklet
-from mmtrack.records import PERSON
+from mmtrack.records import PERSON, joined_rows
 
 PERSON_NOISE = (0.07, 0.06, 0.18, 0.06)
 OTHER_NOISE = (0.08, 0.08, 0.12, 0.12)
@@ -43,7 +43,7 @@ class Sightings:
     @classmethod
     def of(cls, tracklets: Sequence[Tracklet]) -> Self:
         lengths = np.array([len(tracklet.seeds) for tracklet in tracklets])
-        seeds = np.concatenate([tracklet.seeds for tracklet in tracklets])
+        seeds = joined_rows([tracklet.seeds for tracklet in tracklets])
         order = np.argsort(seeds["time_us"], kind="stable")
         seeds, owners = seeds[order], np.repeat(np.arange(len(lengths)), lengths)[order]
         table = np.zeros(len(seeds), SIGHTING)

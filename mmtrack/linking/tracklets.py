@@ -9,7 +9,7 @@ import numpy as np
 
 from mmtrack.frames import Size
 from mmtrack.kernels import kernel
-from mmtrack.records import Trajectories
+from mmtrack.records import Trajectories, joined_rows
 
 LOST_COLOUR = 0.45
 LOST_TEMPLATE = 0.3
@@ -57,9 +57,9 @@ class Batch:
         return cls(part.source_size, seeds, part.colours, steps, np.cumsum(lengths) - lengths)
 
     def fragment(self, rows: np.ndarray) -> Fragment:
-        lengths = self.seeds["steps"][rows]
-        steps = np.repeat(self.starts[rows] - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
-        return Fragment(self.seeds[rows], self.colours[rows], mean_points(self.steps[steps]))
+        spans = zip(self.starts[rows].tolist(), self.seeds["steps"][rows].tolist())
+        steps = joined_rows([self.steps[start : start + length] for start, length in spans])
+        return Fragment(self.seeds[rows], self.colours[rows], mean_points(steps))
 
 
 @dataclass(frozen=True)
@@ -76,10 +76,10 @@ class Tracklet:
 
     @classmethod
     def of(cls, fragments: Sequence[Fragment], source_size: Size) -> Self:
-        seeds = np.concatenate([fragment.seeds for fragment in fragments])
+        seeds = joined_rows([fragment.seeds for fragment in fragments])
         order = np.argsort(seeds["time_us"], kind="stable")
         colours = np.concatenate([fragment.colours for fragment in fragments])
-        points = mean_points(np.concatenate([fragment.points for fragment in fragments]))
+        points = mean_points(joined_rows([fragment.points for fragment in fragments]))
         return cls(source_size, seeds[order], colours[order], np.arange(len(seeds)) < len(seeds) - 1, points)
 
     @cached_property
@@ -114,10 +114,10 @@ class Tracklet:
         lead_out = last.points[last.points["time_us"] > last.end_us]
         return Tracklet(
             first.source_size,
-            np.concatenate([piece.seeds for piece in pieces]),
+            joined_rows([piece.seeds for piece in pieces]),
             np.concatenate([piece.colours for piece in pieces]),
             np.concatenate([piece.followed for piece in pieces]),
-            np.concatenate([lead_in, *(piece.detected for piece in pieces), lead_out]),
+            joined_rows([lead_in, *(piece.detected for piece in pieces), lead_out]),
         )
 
 
@@ -141,10 +141,21 @@ def _boxes_at(known_us: np.ndarray, known: np.ndarray, times_us: np.ndarray) -> 
 
 def mean_points(points: np.ndarray) -> np.ndarray:
     """One point for each time: the weighted mean box, the total weight and the best match."""
-    points = points[np.argsort(points["time_us"], kind="stable")]
-    firsts = np.flatnonzero(np.diff(points["time_us"], prepend=points["time_us"][0] - 1))
-    means = points[firsts]
-    means["weight"] = np.add.reduceat(points["weight"], firsts)
-    means["box"] = np.add.reduceat(points["box"] * points["weight"][:, None], firsts) / means["weight"][:, None]
-    means["match"] = np.maximum.reduceat(points["match"], firsts)
-    return means
+    return _mean_points(points, np.argsort(points["time_us"], kind="stable"))
+
+
+@kernel
+def _mean_points(points: np.ndarray, order: np.ndarray) -> np.ndarray:
+    means, count = np.empty_like(points), 0
+    for row in order:
+        point = points[row]
+        if not count or point["time_us"] != means[count - 1]["time_us"]:
+            means[count] = point
+            count += 1
+            continue
+        mean = means[count - 1]
+        mean["weight"] += point["weight"]
+        mean["match"] = max(mean["match"], point["match"])
+        for side in range(4):
+            mean["box"][side] += (point["box"][side] - mean["box"][side]) * point["weight"] / mean["weight"]
+    return means[:count].copy()

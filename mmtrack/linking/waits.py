@@ -49,9 +49,9 @@ def _rests(tracklets: Sequence[Tracklet], way: int) -> dict[int, np.void]:
     rests = {}
     for i, tracklet in enumerate(tracklets):
         points = tracklet.points[::way]
-        times_us, middles = way * points["time_us"], centres(points["box"])
-        if times_us[-1] - times_us[0] < REST_US or label_of(tracklet) == PERSON:
+        if abs(points[-1]["time_us"] - points[0]["time_us"]) < REST_US or label_of(tracklet) == PERSON:
             continue
+        times_us, middles = way * points["time_us"], centres(points["box"])
         sizes, earlier = np.sqrt(areas(points["box"])), np.searchsorted(times_us, times_us - REST_US, "right") - 1
         beyond = times_us >= way * (tracklet.end_us if way > 0 else tracklet.start_us)
         resting = (np.abs(middles - middles[earlier]).max(1) < RESTING_TRAVEL * sizes) & (earlier >= 0)

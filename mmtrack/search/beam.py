@@ -8,6 +8,7 @@ import numpy as np
 from mmtrack.boxes import shared_area
 from mmtrack.cues.interface import PATCH, Windows
 from mmtrack.kernels import kernel
+from mmtrack.records import joined_rows
 from mmtrack.search.targets import Targets, within_reach
 from mmtrack.search.weights import Weights
 from mmtrack.settings import TrackSettings
@@ -114,7 +115,7 @@ class _Search:
             if self._arrived:
                 going &= ~self._arrived(leaders["search"], leaders["frame"], leaders["box"], leaders["fill"])
             alive = _members(best, going, len(beam))
-        tried = np.concatenate([step.view(np.uint8) for step in history]).view(_HYPOTHESIS)
+        tried = joined_rows(history)
         return tried["score"][ends[searches]], tried[_trace_back(tried["parent"], ends[searches])]
 
     def _advance(self, beam: np.ndarray, parents: np.ndarray) -> np.ndarray:

@@ -1,0 +1,110 @@
+"""A second background, of what has stopped, so that traffic which passes a queue or joins it is a shape of its own."""
+
+import cv2
+import numpy as np
+
+from mmtrack.kernels import kernel
+from mmtrack.records import TILE_PX
+from mmtrack.scene.foreground import Sight
+
+GLANCE_US = 700_000
+CALM_GLANCES = 2
+CHANGE_LEVELS = 16
+MOST_CHANGED_PIXELS = 3
+FEWEST_PIXELS = 60
+"""Of what has stopped and of what moves, for the two to be parted."""
+LEAST_OUTSIDE = 0.3
+"""Of what moves, that must lie where nothing had stopped. Otherwise it is the same vehicle, setting off."""
+_SPECK, _CRACK = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
+
+
+class Standing:
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        tiles = shape[0] // TILE_PX, shape[1] // TILE_PX
+        self._pixels, self._held, self._calm = np.zeros(shape, np.uint8), np.zeros(tiles, bool), np.zeros(tiles, int)
+        self._glance: tuple[int, Sight] | None = None
+        self.before: Sight | None = None
+        """On a glance, the sight of the glance before; between glances, none."""
+
+    def watch(self, sight: Sight, time_us: int) -> None:
+        """Glance once in every GLANCE_US, and take in the tiles that have kept still."""
+        self.before = None
+        if not self._glance or time_us - self._glance[0] >= GLANCE_US:
+            self.before, self._glance = self._glance[1] if self._glance else None, (time_us, sight)
+        if self.before:
+            _settle(sight.pixels, self.before.pixels, sight.counts, self._calm, self._held, self._pixels)
+
+    def part(self, sight: Sight, labels: np.ndarray, count: int, corner: tuple[int, int]) -> tuple[int, np.ndarray]:
+        """Give what moves beside something stopped a new label. Returns how many there are, and those that it left."""
+        if not (self._held & sight.busy).any():
+            return count, np.empty(0, int)
+        stopped, stopped_px, moving_px = _unchanged(sight.pixels, self._pixels, self._held, labels, count, corner)
+        mixed = (stopped_px >= FEWEST_PIXELS) & (moving_px >= FEWEST_PIXELS)
+        if not mixed.any():
+            return count, np.empty(0, int)
+        moving = cv2.morphologyEx(mixed[labels].view(np.uint8) & ~stopped, cv2.MORPH_OPEN, _SPECK)
+        movers, parts = cv2.connectedComponents(cv2.dilate(moving, _CRACK))
+        return _relabel(labels, count, parts, movers, stopped, self._held, corner)
+
+
+@kernel
+def _differs(a: np.ndarray, b: np.ndarray, y: int, x: int) -> bool:
+    most = 0
+    for channel in range(3):
+        most = max(most, abs(np.int32(a[y, x, channel]) - np.int32(b[y, x, channel])))
+    return most > CHANGE_LEVELS
+
+
+@kernel
+def _settle(
+    pixels: np.ndarray, before: np.ndarray, counts: np.ndarray, calm: np.ndarray, held: np.ndarray, kept: np.ndarray
+) -> None:
+    for row, column in np.ndindex(counts.shape):
+        if not counts[row, column]:
+            calm[row, column], held[row, column] = 0, False
+            continue
+        top, left, changed = row * TILE_PX, column * TILE_PX, 0
+        for y, x in np.ndindex(TILE_PX, TILE_PX):
+            changed += _differs(pixels, before, top + y, left + x)
+        calm[row, column] = calm[row, column] + 1 if changed <= MOST_CHANGED_PIXELS else 0
+        if calm[row, column] >= CALM_GLANCES:
+            held[row, column] = True
+            for y, x, channel in np.ndindex(TILE_PX, TILE_PX, 3):
+                kept[top + y, left + x, channel] = pixels[top + y, left + x, channel]
+
+
+@kernel
+def _unchanged(
+    pixels: np.ndarray, kept: np.ndarray, held: np.ndarray, labels: np.ndarray, count: int, corner: tuple[int, int]
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """1 where a label still shows what has stopped; and for each label, how many of its pixels do and don't."""
+    stopped, tallies = np.zeros(labels.shape, np.uint8), np.zeros((2, count), np.int64)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            if labels[y, x]:
+                row, column = corner[0] + y, corner[1] + x
+                stopped[y, x] = held[row // TILE_PX, column // TILE_PX] and not _differs(pixels, kept, row, column)
+                tallies[stopped[y, x], labels[y, x]] += 1
+    return stopped, tallies[1], tallies[0]
+
+
+@kernel
+def _relabel(
+    labels: np.ndarray,
+    count: int,
+    parts: np.ndarray,
+    movers: int,
+    stopped: np.ndarray,
+    held: np.ndarray,
+    corner: tuple[int, int],
+) -> tuple[int, np.ndarray]:
+    pixels, outside, left = np.zeros(movers, np.int64), np.zeros(movers, np.int64), np.zeros(count, np.bool_)
+    for y, x in np.ndindex(labels.shape):
+        if parts[y, x] and labels[y, x] and not stopped[y, x]:
+            pixels[parts[y, x]] += 1
+            outside[parts[y, x]] += not held[(corner[0] + y) // TILE_PX, (corner[1] + x) // TILE_PX]
+    for y, x in np.ndindex(labels.shape):
+        part = parts[y, x]
+        if labels[y, x] and pixels[part] >= FEWEST_PIXELS and outside[part] >= LEAST_OUTSIDE * pixels[part]:
+            left[labels[y, x]], labels[y, x] = True, count + part - 1
+    return count + movers - 1, np.flatnonzero(left)
