@@ -52,6 +52,7 @@ SEED = np.dtype(
     [
         ("time_us", "i8"),
         ("box", "f4", 4),
+        ("shift", "f4", 2),  # how far the camera's shake had moved the box
         ("score", "f4"),
         ("label", "u1"),
         ("origin", "u1"),

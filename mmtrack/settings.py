@@ -95,13 +95,13 @@ class ReduceSettings(Section, frozen=True):
     """The longest that a stopped vehicle may go unseen."""
     fewest_detections: int = Field(3, ge=1)
     """Tracks with fewer are dropped."""
-    least_confidence: float = Field(0.45, ge=0, le=1)
+    least_confidence: float = Field(0.55, ge=0, le=1)
     """People whose mean detection score is lower are dropped."""
     least_travel: float = Field(0.7, ge=0)
     """In its own lengths: anything but a recognised person that moves less is no traffic."""
     rank_by_members: bool = False
     """A track's confidence is its cluster's members over its length in frames, and the best get the first ids."""
-    smoothing_s: float = Field(0.3, ge=0)
+    smoothing_s: float = Field(0.45, ge=0)
     """The time over which boxes are smoothed."""
     span_s: float = Field(3600, gt=0)
     """A run reduces this much footage at a time, so that workers can share the job."""

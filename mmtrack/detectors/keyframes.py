@@ -13,7 +13,7 @@ from mmtrack.scene.foreground import Foreground, Sight
 from mmtrack.scene.size import unpacked
 from mmtrack.settings import Settings
 
-SLACK_S = 0.02
+SLACK_S, SLACK_PIXELS = 0.02, 20
 
 
 class KeyframeDetector:
@@ -58,6 +58,6 @@ class KeyframeDetector:
             return True
         if self._detector and waited_s < limits.shortest_model_gap_s:
             return False
-        now, then = sight.counts * sight.busy, self._last.sight.counts * self._last.sight.busy
+        now, then = self._standing.moving(sight), self._standing.moving(self._last.sight)
         change = limits.walker_keyframe_change if self._walkers else limits.keyframe_change
-        return bool(np.minimum(now, then).sum() < (1 - change) * np.maximum(now, then).sum())
+        return bool(np.minimum(now, then).sum() + SLACK_PIXELS < (1 - change) * np.maximum(now, then).sum())

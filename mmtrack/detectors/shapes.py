@@ -24,7 +24,7 @@ GHOST_CONTRAST = 1.8
 """Where something has left, its outline has this many times more contrast in the background than in the frame."""
 BLUR_PX = 0.7
 """Blur spreads an object over this much more of the background on each side."""
-RIM = 0.06
+RIM = 0.04
 """How far an object's dark parts may reach beyond its last highlight, as a share of its size."""
 _SPECK, _CRACK, _NEARBY = (np.ones((side, side), np.uint8) for side in (3, 5, 7))
 _TALLY = np.dtype(

@@ -14,7 +14,7 @@ MOST_CHANGED_PIXELS = 3
 FEWEST_PIXELS = 60
 """Of what has stopped and of what moves, for the two to be parted."""
 LEAST_OUTSIDE = 0.3
-"""Of what moves, that must lie where nothing had stopped. Otherwise it is the same vehicle, setting off."""
+"""Of what moves, that must lie where nothing had stopped or something was just passing. Else it is a vehicle setting off."""
 _SPECK, _CRACK = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
 
 
@@ -22,6 +22,7 @@ class Standing:
     def __init__(self, shape: tuple[int, ...]) -> None:
         tiles = shape[0] // TILE_PX, shape[1] // TILE_PX
         self._pixels, self._held, self._calm = np.zeros(shape, np.uint8), np.zeros(tiles, bool), np.zeros(tiles, int)
+        self._passing = np.zeros(tiles, np.uint8)
         self._glance: tuple[int, Sight] | None = None
         self.before: Sight | None = None
         """On a glance, the sight of the glance before; between glances, none."""
@@ -36,6 +37,7 @@ class Standing:
 
     def part(self, sight: Sight, labels: np.ndarray, count: int, corner: tuple[int, int]) -> tuple[int, np.ndarray]:
         """Give what moves beside something stopped a new label. Returns how many there are, and those that it left."""
+        passed, self._passing = self._passing, np.zeros(self._held.shape, np.uint8)
         if not (self._held & sight.busy).any():
             return count, np.empty(0, int)
         stopped, stopped_px, moving_px = _unchanged(sight.pixels, self._pixels, self._held, labels, count, corner)
@@ -44,7 +46,12 @@ class Standing:
             return count, np.empty(0, int)
         moving = cv2.morphologyEx(mixed[labels].view(np.uint8) & ~stopped, cv2.MORPH_OPEN, _SPECK)
         movers, parts = cv2.connectedComponents(cv2.dilate(moving, _CRACK))
-        return _relabel(labels, count, parts, movers, stopped, self._held, corner)
+        undisturbed = self._held & (cv2.dilate(passed, _CRACK) == 0)
+        return _relabel(labels, count, parts, movers, stopped, undisturbed, self._passing, corner)
+
+    def moving(self, sight: Sight) -> np.ndarray:
+        """`sight.counts` in the busy tiles where nothing has stopped."""
+        return sight.counts * (sight.busy & ~self._held)
 
 
 @kernel
@@ -95,16 +102,18 @@ def _relabel(
     parts: np.ndarray,
     movers: int,
     stopped: np.ndarray,
-    held: np.ndarray,
+    undisturbed: np.ndarray,
+    passing: np.ndarray,
     corner: tuple[int, int],
 ) -> tuple[int, np.ndarray]:
     pixels, outside, left = np.zeros(movers, np.int64), np.zeros(movers, np.int64), np.zeros(count, np.bool_)
     for y, x in np.ndindex(labels.shape):
         if parts[y, x] and labels[y, x] and not stopped[y, x]:
             pixels[parts[y, x]] += 1
-            outside[parts[y, x]] += not held[(corner[0] + y) // TILE_PX, (corner[1] + x) // TILE_PX]
+            outside[parts[y, x]] += not undisturbed[(corner[0] + y) // TILE_PX, (corner[1] + x) // TILE_PX]
     for y, x in np.ndindex(labels.shape):
         part = parts[y, x]
         if labels[y, x] and pixels[part] >= FEWEST_PIXELS and outside[part] >= LEAST_OUTSIDE * pixels[part]:
             left[labels[y, x]], labels[y, x] = True, count + part - 1
+            passing[(corner[0] + y) // TILE_PX, (corner[1] + x) // TILE_PX] = 1
     return count + movers - 1, np.flatnonzero(left)

@@ -12,8 +12,9 @@ from mmtrack.records import Origin
 LEAST_MATCH = 0.5
 LEAST_IN_VIEW = 0.4
 WITHIN = 0.7
-OWN_WAY = 2.0
-"""In sizes."""
+MOST_OF_THE_WAY = 0.6
+JITTER = 0.05
+"""In sizes: a box that moves less between keyframes stands still."""
 CRACK, PART_AREA = 0.1, 0.35
 """A shape this close to another and this small beside it, for most of its life, is a part of it."""
 LONGEST_TAIL_US = 300_000
@@ -54,12 +55,11 @@ def _is_part(tracklet: Tracklet, stronger: list[Tracklet]) -> bool:
     within = np.zeros(len(own), bool)
     for other in stronger:
         theirs = boxes_at(other.points, own["time_us"])
+        within |= iou(own["box"], theirs) > (0.45 if _of_shapes(tracklet) else 0.6)
         if _of_shapes(tracklet):
             beside = shared_areas(own["box"], around(centres(theirs), (1 + 2 * CRACK) * sides(theirs))) > 0
             within |= (inside(own["box"], theirs) > WITHIN) | (beside & (areas(own["box"]) < PART_AREA * areas(theirs)))
-        else:
-            within |= iou(own["box"], theirs) > 0.6
-    return bool(within.mean() > 0.7) and not _goes_its_own_way(tracklet, ~within)
+    return _share_of_way(tracklet, within) > MOST_OF_THE_WAY
 
 
 def _is_group(tracklet: Tracklet, others: list[Tracklet]) -> bool:
@@ -70,14 +70,15 @@ def _is_group(tracklet: Tracklet, others: list[Tracklet]) -> bool:
         if other.start_us < tracklet.start_us or other.end_us > tracklet.end_us:
             theirs = boxes_at(other.points, own["time_us"])
             held += (inside(theirs, own["box"]) > WITHIN) & (areas(theirs) * GROUP_AREAS[1] > areas(own["box"]))
-    return _of_shapes(tracklet) and bool(np.mean(held >= 2) > 0.6) and not _goes_its_own_way(tracklet, held < 2)
+    return _of_shapes(tracklet) and _share_of_way(tracklet, held >= 2) > MOST_OF_THE_WAY
 
 
-def _goes_its_own_way(tracklet: Tracklet, alone: np.ndarray) -> bool:
-    """Whether it travels on the seeds that are `alone`: a long wait among others doesn't make it one of them."""
-    boxes, steps = tracklet.seeds["box"], alone[:-1] & alone[1:] & tracklet.followed[:-1]
-    moves = np.diff(centres(boxes), axis=0)[steps] / np.sqrt(areas(boxes[1:][steps]) + 1)[:, None]
-    return bool(np.hypot(*moves.sum(0)) > OWN_WAY)
+def _share_of_way(tracklet: Tracklet, chosen: np.ndarray) -> float:
+    """The share of its way that it goes on the `chosen` seeds. A long wait among others doesn't make it one of them."""
+    boxes = tracklet.seeds["box"]
+    moves = np.hypot(*np.gradient(centres(boxes), axis=0).T) / np.sqrt(areas(boxes) + 1) if len(boxes) > 1 else 0
+    weights = np.where(moves > JITTER, np.minimum(moves, 1), 0.1 * JITTER) * np.ones(len(boxes))
+    return float(np.average(chosen, weights=weights))
 
 
 def _until_lost(tracklet: Tracklet, others: list[Tracklet]) -> Tracklet:
@@ -93,7 +94,8 @@ def _until_lost(tracklet: Tracklet, others: list[Tracklet]) -> Tracklet:
     for other in others:
         theirs = boxes_at(other.detected, times_us)
         met |= shared_areas(boxes, theirs) > 0.6 * np.maximum(np.minimum(areas(boxes), areas(theirs)), 1)
-        if _of_shapes(other):
+        # One that ends where this one starts is no group: it is the same road user, and must not cross a line twice.
+        if _of_shapes(other) and other.start_us < tracklet.end_us and other.end_us > tracklet.start_us:
             larger = areas(theirs) / np.maximum(seen, 1)
             grouped |= (inside(boxes, theirs) > 0.6) & (larger > GROUP_AREAS[0]) & (larger < GROUP_AREAS[1])
     lost |= met & ~grouped

@@ -8,8 +8,9 @@ from mmtrack.linking.tracklets import Tracklet
 from mmtrack.records import CLASSES, PERSON, VEHICLE, Origin, Track
 from mmtrack.settings import ReduceSettings
 
-LENGTHS = (0.1, 0.4)
-"""The least and the most that a road user's own length counts for, as shares of the image."""
+LONGEST_STEP_US = 1_000_000
+LENGTHS = (0.08, 0.3)
+"""The least and the most that a road user's own length counts for, as shares of the image's longer side."""
 SWIFT, SWIFT_WALKER = 0.2, 0.5
 """Smoothing spans at most this share of the time that a road user takes to move its own size."""
 
@@ -36,16 +37,20 @@ def is_road_user(tracklet: Tracklet, settings: ReduceSettings) -> bool:
         return False
     if label_of(tracklet) == PERSON and np.mean(seeds["origin"] != Origin.SHAPE) > 0.5:
         return bool(seeds["score"].mean() >= settings.least_confidence)
-    # Only where the search followed it: flicker can be linked from place to place, but nothing moves between them.
-    boxes = seeds["box"].astype(float)
-    path = np.cumsum(np.diff(boxes, axis=0, prepend=boxes[:1]) * np.roll(tracklet.followed, 1)[:, None], axis=0)
-    travel = np.minimum(np.ptp(path[:, :2], axis=0), np.ptp(path[:, 2:], axis=0))
-    # What comes in or goes out at the border has one side held there.
-    at_border = ((boxes[:, :2] < 2) | (boxes[:, 2:] > np.subtract(tracklet.source_size, 2))).mean(0) > 0.5
-    travel = np.where(at_border, np.ptp(centres(path), axis=0), travel)
-    travel = np.minimum(travel, np.ptp(centres(boxes), axis=0))
-    lengths = np.clip(np.median(sides(boxes), axis=0), *np.multiply.outer(LENGTHS, tracklet.source_size))
-    return bool(np.hypot(*(travel / lengths)) >= settings.least_travel)
+    return _travel(tracklet) >= settings.least_travel
+
+
+def _travel(tracklet: Tracklet) -> float:
+    """In its own lengths, and only where the search followed it: flicker can be linked, but nothing moves between."""
+    seeds = tracklet.seeds
+    boxes = seeds["box"] - np.tile(seeds["shift"], 2)
+    followed = tracklet.followed[:-1] & (np.diff(seeds["time_us"]) < LONGEST_STEP_US)
+    path = np.cumsum(np.concatenate([boxes[:1], np.diff(boxes, axis=0) * followed[:, None]]), axis=0)
+    # A shape that only grows has one side in place. So has one that comes in at the border, but that one does move.
+    at_border = ((seeds["box"][:, :2] < 2) | (seeds["box"][:, 2:] > np.subtract(tracklet.source_size, 2))).mean(0) > 0.5
+    travel = np.where(at_border, np.ptp(centres(path), axis=0), np.ptp(path, axis=0).reshape(2, 2).min(0))
+    lengths = np.clip(np.median(sides(boxes), axis=0), *np.multiply(LENGTHS, max(tracklet.source_size)))
+    return float(np.hypot(*(np.minimum(travel, np.ptp(centres(boxes), axis=0)) / lengths)))
 
 
 def finished(tracklet: Tracklet, settings: ReduceSettings) -> Track:

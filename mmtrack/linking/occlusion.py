@@ -23,10 +23,11 @@ class Costs(NamedTuple):
     leaving: float = 1.0
     """The same at the border."""
     any_link: float = 5.0
-    """Makes up for the densities in a link's cost."""
+    person_link: float = 1.0
+    """Make up for the densities in a link's cost; a person's are narrower."""
     followed: float = 6.0
     followed_in_crowd: float = 1.5
-    """What a link gains if the search made it: in the open, and where detections touch and it may trade targets."""
+    """What a link gains if the search made it: in the open, and where it may have traded targets."""
     unseen_in_the_open: float = 2.0
     unseen_behind: float = 0.5
     """For each second without detections, with nothing in the way, and with other detections in the way."""
@@ -82,7 +83,8 @@ def relinked(tracklets: Sequence[Tracklet], longest_occlusion_s: float) -> list[
     alike, unlike = sightings.look_distances()
     onward = searched
     for caution in CAUTIONS:
-        bonuses = np.where(crowded | crowded[searched], COSTS.followed_in_crowd, COSTS.followed)
+        carried = np.abs(table["time_s"][searched] - table["time_s"]) > 2 * KEYFRAME_GAP_S
+        bonuses = np.where(crowded | crowded[searched] | carried, COSTS.followed_in_crowd, COSTS.followed)
         fresh = np.diff(table["time_s"], prepend=np.inf) != 0
         sweep = _Sweep(
             table,
@@ -107,6 +109,7 @@ def relinked(tracklets: Sequence[Tracklet], longest_occlusion_s: float) -> list[
         table, looks, crowded = table[::-1].copy(), looks[::-1].copy(), crowded[::-1]
     # No sweep reaches as far as a search that held on to a waiting vehicle.
     held = table["time_s"][searched] - table["time_s"] > longest_occlusion_s
+    held &= ((looks[searched] - looks) ** 2).sum(1) < (alike + unlike) / 2
     onward = np.where(held & (searched >= 0) & (onward < 0) & (_inverse(onward)[searched] < 0), searched, onward)
     return _chains(tracklets, sightings, onward)
 
@@ -208,7 +211,8 @@ def _gains(
             gain = sweep.bonuses[a] if followed else -sweep.caution
             gain += min(costs.leaving if head_leaves and skips else costs.vanishing, head["evidence"])
             gain += min(costs.leaving if tail_leaves and skips else costs.vanishing, tail["evidence"])
-            gain -= cost + costs.any_link + costs.other_class * abs(head["person"] - tail["person"])
+            gain -= cost + costs.any_link + costs.person_link * head["person"]
+            gain -= costs.other_class * abs(head["person"] - tail["person"])
             if gain > -behaviour.look_limit:
                 doubt = 1 / head["views"] + 1 / tail["views"]
                 gain -= look_cost(sweep.head_looks[a], sweep.tail_looks[b], doubt, sweep.alike, sweep.unlike, behaviour)

@@ -21,6 +21,7 @@ def trajectories_of(
     seeds, steps = np.zeros(len(detections), SEED), np.zeros(len(frames), STEP)
     seeds["time_us"], seeds["steps"] = clip.frames["time_us"][detections["frame"]], lengths
     seeds["box"] = clip.to_source(detections["frame"], detections["box"])
+    seeds["shift"] = clip.frames["shift"][detections["frame"]] * np.divide(clip.source_size, clip.size)
     for column in ("score", "label", "origin"):
         seeds[column] = detections[column]
     steps["time_us"], steps["box"], steps["match"] = clip.frames["time_us"][frames], boxes, match

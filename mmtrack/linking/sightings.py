@@ -49,7 +49,10 @@ class Sightings:
         table = np.zeros(len(seeds), SIGHTING)
         table["time_s"], table["box"], table["person"] = seeds["time_us"] / 1e6, seeds["box"], seeds["label"] == PERSON
         boxes, extent = table["box"], np.maximum(sides(table["box"]), 1)
-        table["place"], table["size"] = np.hstack([centres(boxes), np.log(extent)]), np.sqrt(extent.prod(1))
+        table["place"], table["size"] = (
+            np.hstack([centres(boxes) - seeds["shift"], np.log(extent)]),
+            np.sqrt(extent.prod(1)),
+        )
         limits = np.array([tracklet.source_size for tracklet in tracklets])[owners]
         table["border"] = np.hstack([boxes[:, :2], limits - boxes[:, 2:]]) < 0.04 * table["size"][:, None] + 1
         cut = (table["border"][:, :2] | table["border"][:, 2:]) > 0

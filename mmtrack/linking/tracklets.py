@@ -11,7 +11,7 @@ from mmtrack.frames import Size
 from mmtrack.kernels import kernel
 from mmtrack.records import Trajectories, joined_rows
 
-LOST_COLOUR = 0.45
+LOST_COLOUR = 0.3
 LOST_TEMPLATE = 0.3
 """The distances at which a step no longer looks like its seed at all."""
 TRUST_S = 0.15

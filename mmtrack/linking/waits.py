@@ -16,7 +16,7 @@ RESTING_TRAVEL = 0.1
 """In sizes: the most that a vehicle at rest moves in REST_US."""
 LEAST_TRAVEL = 1.0
 LEAST_OVERLAP = 0.35
-LEAST_MATCH = 0.4
+LEAST_MATCH = 0.7
 
 
 def joined_through_waits(tracklets: Sequence[Tracklet], longest_wait_s: float) -> list[Tracklet]:

@@ -21,8 +21,8 @@ BUSY_PIXELS = 12
 FOLLOW_EVERY_US = 500_000
 LEAST_CONTRAST = 12
 DARK_BRIGHTNESS = 25
-DIM_GAIN = 1.7
-DIM_US = 4_000_000
+DIM_GAIN = 1.6
+DIM_US = 1_000_000
 """How long it must have been dim: a camera also darkens its picture for a passing white lorry."""
 
 
