@@ -40,6 +40,6 @@ def _binned(speeds: np.ndarray) -> np.ndarray:
         passed = 0
         for edge in BIN_EDGES[1:]:
             # The nudge keeps a speed that lies exactly on an edge from depending on rounding.
-            passed += speeds[n, row, column] >= edge - 1e-4
+            passed += int(speeds[n, row, column] >= edge - 1e-4)
         maps[n, passed, row, column] = 1
     return maps

@@ -61,4 +61,4 @@ def _covered(shapes: np.ndarray, mask: np.ndarray, boxes: np.ndarray) -> np.ndar
     for x0, y0, x1, y1 in np.rint(boxes + np.array([-1, -1, 1, 1])).astype(int).clip(0).tolist():
         left[y0:y1, x0:x1] = 0
     regions = [(slice(y0, y1), slice(x0, x1)) for x0, y0, x1, y1 in np.rint(shapes).astype(int).tolist()]
-    return np.array([1 - np.count_nonzero(left[r]) / max(np.count_nonzero(mask[r]), 1) for r in regions])
+    return np.array([1 - left[r].sum() / max(mask[r].sum(), 1) for r in regions])

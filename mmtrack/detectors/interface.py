@@ -35,7 +35,7 @@ class Detector(Protocol):
     """A detector that the user brings. It takes HOG's place."""
 
     costly: bool
-    """Whether it should run on few keyframes, with foreground shapes added to what it finds. If not, it stands alone."""
+    """Whether it runs on few keyframes, with foreground shapes added to what it finds. If not, it stands alone."""
 
     def detect(self, keyframe: Keyframe) -> np.ndarray:
         """DETECTION rows, in steadied working pixels."""

@@ -45,7 +45,7 @@ class KeyframeDetector:
         if objects != "people" and not listed:
             findings = Findings(fuse(findings.detections, shapes, self._person_size, self._shape_size), findings.hog)
         self.attended = findings.detections["box"]
-        people = np.count_nonzero(findings.detections["label"] == PERSON)
+        people = int(np.count_nonzero(findings.detections["label"] == PERSON))
         self._walkers = objects == "people" or 2 * people > len(findings.detections)
         return findings
 

@@ -97,7 +97,8 @@ def _scans_by_shape(boxes: np.ndarray, crowds: bool) -> Iterator[_Scan]:
             height = share * (box[3] - box[1])
             if height >= SMALLEST_HEIGHT_PX:
                 room = np.maximum(sides(box) - height * np.array([ASPECT, 1]), 0) + 0.12 * height
-                yield _Scan(*centres(box).tolist(), room[0], room[1], height)
+                x, y = centres(box)
+                yield _Scan(x, y, room[0], room[1], height)
 
 
 def _scans_by_size(integral: np.ndarray, size: SizePlane) -> Iterator[_Scan]:

@@ -24,6 +24,15 @@ GREEN = 1
 
 
 @kernel
+def contrast(a: np.ndarray, in_a: tuple[int, int], b: np.ndarray, in_b: tuple[int, int]) -> int:
+    """The largest difference in any colour between two pixels, each given by row and column."""
+    most = 0
+    for channel in range(3):
+        most = max(most, int(abs(np.int32(a[in_a[0], in_a[1], channel]) - np.int32(b[in_b[0], in_b[1], channel]))))
+    return most
+
+
+@kernel
 def pixel_kinds(
     raw: np.ndarray, gains: np.ndarray, background: np.ndarray, differs: np.ndarray, corner: tuple[int, int], dim: bool
 ) -> np.ndarray:
@@ -56,11 +65,11 @@ def pixel_kinds(
             elif light < DEEP_SHADE:
                 kinds[y, x] = UNSURE
             else:
-                contrast = max(EDGE_CONTRAST * max(1, level / 150), background[row, column, 3])
+                least_edge = max(EDGE_CONTRAST * max(1, level / 150), background[row, column, 3])
                 if dim and light > 1:
-                    found = _sharp(raw, background, corner[0] + y, corner[1] + x, gain, light, contrast)
+                    found = _sharp(raw, background, corner[0] + y, corner[1] + x, gain, light, least_edge)
                 else:
-                    found = _edge(raw, background, corner[0] + y, corner[1] + x, gain, light) > contrast
+                    found = _edge(raw, background, corner[0] + y, corner[1] + x, gain, light) > least_edge
                 if found:
                     kinds[y, x] = OWN if light > 1 else UNSURE
     _mark_enclosed(lights, differs, kinds)
@@ -87,7 +96,7 @@ def _mark_enclosed(lights: np.ndarray, differs: np.ndarray, kinds: np.ndarray) -
 
 
 @kernel
-def _steps(image: np.ndarray, y: int, x: int, reach: int) -> tuple[float, float]:
+def _steps(image: np.ndarray, y: int, x: int, reach: int) -> tuple[np.float32, np.float32]:
     """The change in brightness along x and along y, from `reach` pixels before to as many after."""
     height, width = image.shape[:2]
     return (
@@ -100,23 +109,23 @@ def _steps(image: np.ndarray, y: int, x: int, reach: int) -> tuple[float, float]
 def _edge(raw: np.ndarray, background: np.ndarray, y: int, x: int, gain: float, light: float) -> float:
     """The contrast here that the background in this light doesn't have."""
     (across, along), (across_there, along_there) = _steps(raw, y, x, 2), _steps(background, y, x, 2)
-    return max(abs(gain * across - light * across_there), abs(gain * along - light * along_there))
+    return max(float(abs(gain * across - light * across_there)), float(abs(gain * along - light * along_there)))
 
 
 @kernel
 def _largest_step(image: np.ndarray, y: int, x: int, reach: int) -> float:
     across, along = _steps(image, y, x, reach)
-    return max(abs(across), abs(along))
+    return max(float(abs(across)), float(abs(along)))
 
 
 @kernel
-def _sharp(raw: np.ndarray, background: np.ndarray, y: int, x: int, gain: float, light: float, contrast: float) -> bool:
+def _sharp(raw: np.ndarray, background: np.ndarray, y: int, x: int, gain: float, light: float, least: float) -> bool:
     """Whether there is a sharp edge here that is not one of the background's, lit up."""
     step = _largest_step(raw, y, x, 1)
-    if gain * step < contrast or step < SHARP * _largest_step(raw, y, x, 4):
+    if gain * step < least or step < SHARP * _largest_step(raw, y, x, 4):
         return False
     there = max(_largest_step(background, y, x, 1), _largest_step(background, y, x, 2))
-    return gain * step > contrast + 1.5 * light * there
+    return gain * step > least + 1.5 * light * there
 
 
 @kernel

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from mmtrack.boxes import shared_area
-from mmtrack.detectors.shading import EDGE_CONTRAST, OWN, pixel_kinds
+from mmtrack.detectors.shading import EDGE_CONTRAST, OWN, contrast, pixel_kinds
 from mmtrack.detectors.standing import Standing
 from mmtrack.detectors.waists import COMPACT, bodies
 from mmtrack.kernels import kernel
@@ -74,7 +74,7 @@ def find_shapes(sight: Sight, foreground: Foreground, standing: Standing | None 
     tallies = np.zeros(count, _TALLY)
     _measure(labels, kinds, sight.pixels, foreground.background, earlier, corner, tallies)
     tallies["waiting"][waiting] = True
-    boxes, whole, real, stale = _judge(tallies, before is not None, corner, mask.shape)
+    boxes, whole, real, stale = _judge(tallies, before is not None, corner, sight.pixels.shape[:2])
     if stale.any():
         foreground.absorb(sight, region, cv2.dilate(stale[labels].view(np.uint8), _NEARBY).view(bool) & ~real[labels])
     _paint(labels, real, corner, mask)
@@ -110,14 +110,6 @@ def _loose(labels: np.ndarray, count: int) -> np.ndarray:
     return rows[
         (spanned >= FEWEST_TO_PART) & (spanned < COMPACT * (rows[:, 3] - rows[:, 1]) * (rows[:, 4] - rows[:, 2]))
     ]
-
-
-@kernel
-def _contrast(a: np.ndarray, a_y: int, a_x: int, b: np.ndarray, b_y: int, b_x: int) -> int:
-    most = 0
-    for channel in range(3):
-        most = max(most, abs(np.int32(a[a_y, a_x, channel]) - np.int32(b[b_y, b_x, channel])))
-    return most
 
 
 @kernel
@@ -165,23 +157,23 @@ def _measure(
                 tally["own"] += 1
             if not (x | y) & 1:
                 tally["probed"] += 1
-                tally["changed"] += _contrast(pixels, row, column, earlier, row, column) > EDGE_CONTRAST * 3 // 4
+                tally["changed"] += contrast(pixels, (row, column), earlier, (row, column)) > EDGE_CONTRAST * 3 // 4
                 tally["novel"] += _novel(pixels, background, row, column)
             if 2 <= x < width - 2 and 2 <= y < height - 2:
-                down = np.int64(labels[y + 1, x] == 0) - np.int64(labels[y - 1, x] == 0)
-                right = np.int64(labels[y, x + 1] == 0) - np.int64(labels[y, x - 1] == 0)
+                down = int(labels[y + 1, x] == 0) - int(labels[y - 1, x] == 0)
+                right = int(labels[y, x + 1] == 0) - int(labels[y, x - 1] == 0)
                 if down or right:
                     outside, inside = (row + 2 * down, column + 2 * right), (row - 2 * down, column - 2 * right)
                     tally["outline"] += 1
-                    tally["outline_here"] += _contrast(pixels, *outside, pixels, *inside)
-                    tally["outline_there"] += _contrast(background, *outside, background, *inside)
+                    tally["outline_here"] += contrast(pixels, outside, pixels, inside)
+                    tally["outline_there"] += contrast(background, outside, background, inside)
 
 
 @kernel
 def _judge(
     tallies: np.ndarray, compared: bool, corner: tuple[int, int], shape: tuple[int, int]
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Each label's box; and which are whole objects, which objects or their parts, and which stand still and are none."""
+    """Each label's box; and which are whole objects, which are objects or parts, and which are still and neither."""
     boxes = np.zeros((len(tallies), 4))
     real, stale = np.zeros(len(tallies), np.bool_), np.zeros(len(tallies), np.bool_)
     for i, tally in enumerate(tallies):
@@ -199,10 +191,10 @@ def _judge(
             boxes[i, side] = edge - way * BLUR_PX * (edge % shape[axis] > 0)
     # A window or a sunroof can come apart from the body around it: it is neither an object nor a ghost.
     whole = real.copy()
-    for i in np.flatnonzero(real | stale):
-        for j in np.flatnonzero(real):
+    for i in range(len(tallies)):
+        for j in range(len(tallies) if real[i] or stale[i] else 0):
             area = shared_area(boxes[i], boxes[i])
-            if i != j and shared_area(boxes[i], boxes[j]) > 0.9 * area:
+            if i != j and real[j] and shared_area(boxes[i], boxes[j]) > 0.9 * area:
                 stale[i] = False
                 whole[i] &= area >= 0.15 * shared_area(boxes[j], boxes[j])
     return boxes, whole, real, stale

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from mmtrack.detectors.shading import contrast
 from mmtrack.kernels import kernel
 from mmtrack.records import TILE_PX
 from mmtrack.scene.foreground import Sight
@@ -14,7 +15,7 @@ MOST_CHANGED_PIXELS = 3
 FEWEST_PIXELS = 60
 """Of what has stopped and of what moves, for the two to be parted."""
 LEAST_OUTSIDE = 0.3
-"""Of what moves, that must lie where nothing had stopped or something was just passing. Else it is a vehicle setting off."""
+"""Of what moves, that must lie where nothing stood, or something was just passing. Else it is a car setting off."""
 _SPECK, _CRACK = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
 
 
@@ -56,10 +57,7 @@ class Standing:
 
 @kernel
 def _differs(a: np.ndarray, b: np.ndarray, y: int, x: int) -> bool:
-    most = 0
-    for channel in range(3):
-        most = max(most, abs(np.int32(a[y, x, channel]) - np.int32(b[y, x, channel])))
-    return most > CHANGE_LEVELS
+    return contrast(a, (y, x), b, (y, x)) > CHANGE_LEVELS
 
 
 @kernel

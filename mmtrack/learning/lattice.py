@@ -85,8 +85,9 @@ class _Tube:
         """
         clip, stride = self.target.clip, self.settings.stride
         reach = max(self.search.window_radius // stride, 1)
-        periods_s = np.maximum(np.abs(np.diff(clip.frames["time_us"][frames])), 1) / 1e6
-        box, steps = labelled[:1], []
+        periods_s = clip.steps_s(frames[:-1], frames[1:])
+        steps: list[tuple[np.ndarray, ...]] = []
+        box = labelled[:1]
         velocity = (centres(labelled[1:2]) - centres(box)) / periods_s[0] * self.search.inertia
         for t, period_s in enumerate(periods_s, 1):
             # By whole strides, so that a path can stay on the background.

@@ -20,7 +20,7 @@ _MIDDLE = np.exp(-0.5 * ((np.arange(PATCH) - (PATCH - 1) / 2) / 4.5) ** 2).astyp
 def appearances(clip: Clip, frames: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     """(n, stripes, bins): histograms of brightness, red against green and blue against yellow."""
     patches = Windows.at(clip, frames, boxes.astype(float))
-    opponents = _ROOTS[patches.pixels].reshape(-1, 4) @ _OPPONENTS.T + np.float32([0, NEUTRAL, NEUTRAL, 0])
+    opponents = _ROOTS[patches.pixels].reshape(-1, 4) @ _OPPONENTS.T + np.array([0, NEUTRAL, NEUTRAL, 0], np.float32)
     levels = opponents.clip(0, 255).astype(np.uint8).reshape(patches.pixels.shape)
     weights = (np.maximum(patches.foreground, 16) * _MIDDLE).astype(np.uint8)
     return np.ascontiguousarray(section_histograms(levels, weights)[:, STRIPES])

@@ -50,7 +50,8 @@ def _travel(tracklet: Tracklet) -> float:
     at_border = ((seeds["box"][:, :2] < 2) | (seeds["box"][:, 2:] > np.subtract(tracklet.source_size, 2))).mean(0) > 0.5
     travel = np.where(at_border, np.ptp(centres(path), axis=0), np.ptp(path, axis=0).reshape(2, 2).min(0))
     lengths = np.clip(np.median(sides(boxes), axis=0), *np.multiply(LENGTHS, max(tracklet.source_size)))
-    return float(np.hypot(*(np.minimum(travel, np.ptp(centres(boxes), axis=0)) / lengths)))
+    spans = [np.ptp(centres(seen), axis=0) for seen in (boxes, seeds["box"])]
+    return float(np.hypot(*(np.min([travel, *spans], axis=0) / lengths)))
 
 
 def finished(tracklet: Tracklet, settings: ReduceSettings) -> Track:

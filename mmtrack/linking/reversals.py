@@ -1,4 +1,4 @@
-"""Where a road runs out of sight, a vehicle that leaves meets one that comes, and the two look like one turning round."""
+"""Where a road runs out of sight, a vehicle that leaves and one that comes look like one that turns round."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ FAR = 0.5
 
 
 def cut_at_reversals(tracklet: Tracklet) -> list[Tracklet]:
-    """Had they stayed one track, their crossings would cancel. A true U-turn so far off loses no crossing by the cut."""
+    """Had they stayed one track, their crossings would cancel. A true U-turn loses no crossing by the cut."""
     if len(tracklet.seeds) < 3:
         return [tracklet]
     boxes = tracklet.seeds["box"].astype(float)

@@ -106,7 +106,7 @@ class Tracklet:
 
     @staticmethod
     def chained(pieces: Sequence["Tracklet"]) -> "Tracklet":
-        """Pieces that follow each other, as one. Searches into the gaps disagreed, so those are left to interpolation."""
+        """Successive pieces as one. Searches into the gaps disagreed, so those are left to interpolation."""
         first, last = pieces[0], pieces[-1]
         if first is last:
             return first

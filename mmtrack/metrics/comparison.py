@@ -81,7 +81,7 @@ def best_matches(gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 def in_regions(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
     centre = centres(boxes)[:, None]
-    return ((centre >= regions[:, :2]) & (centre <= regions[:, 2:])).all(-1).any(-1)
+    return np.asarray(((centre >= regions[:, :2]) & (centre <= regions[:, 2:])).all(-1).any(-1))
 
 
 def _shared_frames(truth: Labels, found: Labels) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:

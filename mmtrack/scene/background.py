@@ -13,13 +13,15 @@ from mmtrack.scene.uncovering import uncovered
 STANDARD_BRIGHTNESS = 165
 """Of the background's 90th percentile. Every scene is brought to it, so that one set of thresholds suits all."""
 LARGEST_GAIN = 4.0
+LEAST_DETAIL = 0.3
 OPAQUE = 0xFF000000
 """BGRA words from this up hold a pixel that the camera saw."""
-LEAST_LASTING_EDGES = 0.4
+LEAST_LASTING_EDGES = 0.6
+"""Of the tiles that have edges. Fixed cameras keep over 0.8 of them, even shaking or at night."""
 FARTHEST_DRIFT = 0.2
 """As a share of the image's longer side."""
-_STEPS_A_LOG, _STEPS_EACH_WAY = 128, 640
-_LOG_STEPS = _STEPS_A_LOG * np.log(np.arange(256) + 2)
+_STEPS_A_LOG, _STEPS_EACH_WAY = 128, 720
+_LOG_STEPS = _STEPS_A_LOG * np.log(np.arange(256).clip(1))
 
 
 def working_size(source_size: Size, pixels: int) -> Size:
@@ -31,6 +33,7 @@ def working_size(source_size: Size, pixels: int) -> Size:
 
 def estimate_background(samples: list[np.ndarray]) -> np.ndarray:
     """BGR and each pixel's unrest (height, width, 4), from BGRA frames in time order."""
+    samples = _uncovered_lens(samples)
     middle = len(samples) // 2
     rough = quantile(np.stack(samples), 0.5)
     matched = [exposed(sample, exposure_gains(sample, rough)) for sample in samples]
@@ -39,7 +42,13 @@ def estimate_background(samples: list[np.ndarray]) -> np.ndarray:
     for order in (range(middle + 1, len(samples)), range(middle - 1, -1, -1)):
         last = STILL
         for i in order:
-            last = motions[i] = steadier.motion(matched[i], last)
+            last = steadier.motion(matched[i], last)
+            # On faint ground, the middle sample's strongest edges may be a vehicle's. The whole image has to agree.
+            if last.any() and _unlike(steadier.steadied(matched[i], last), matched[middle]) > _unlike(
+                matched[i], matched[middle]
+            ):
+                last = STILL
+            motions[i] = last
     # Aligned to the usual pose, most frames of a still camera need no warp later.
     motions -= np.median(motions, axis=0)
     stack = np.stack([steadier.steadied(sample, motion) for sample, motion in zip(matched, motions)])
@@ -72,8 +81,10 @@ def exposure_gains(image: np.ndarray, background: np.ndarray) -> np.ndarray:
     for y in range(4, len(image), 12):
         for x in range(4, image.shape[1], 12):
             for channel in range(3 * (image[y, x, 3] == 255)):
-                ratio = _LOG_STEPS[background[y, x, channel]] - _LOG_STEPS[image[y, x, channel]]
-                counts[channel, int(ratio + _STEPS_EACH_WAY + 0.5)] += 1
+                seen, expected = image[y, x, channel], background[y, x, channel]
+                # Clipped levels say nothing, and any bias here would drag the background along as it follows the light.
+                if 0 < seen < 255 and 0 < expected < 255:
+                    counts[channel, int(_LOG_STEPS[expected] - _LOG_STEPS[seen] + _STEPS_EACH_WAY + 0.5)] += 1
     gains = np.ones(3)
     for channel in range(3):
         # The mean of the densest half: unlike the median, it isn't pulled aside by one large, bright vehicle.
@@ -88,6 +99,18 @@ def exposure_gains(image: np.ndarray, background: np.ndarray) -> np.ndarray:
 
 def exposed(image: np.ndarray, gains: np.ndarray, fourth: float = 1.0) -> np.ndarray:
     return cv2.transform(image, np.diag([*gains, fourth]))
+
+
+def _uncovered_lens(samples: list[np.ndarray]) -> list[np.ndarray]:
+    """Those that have much of the detail that the clearest have."""
+    greens = [cv2.resize(sample[..., 1], None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) for sample in samples]
+    details = np.array([np.abs(cv2.Laplacian(green, cv2.CV_32F)).mean() / (green.mean() + 20) for green in greens])
+    return [sample for sample, clear in zip(samples, details >= LEAST_DETAIL * np.quantile(details, 0.9)) if clear]
+
+
+def _unlike(image: np.ndarray, reference: np.ndarray) -> float:
+    seen, expected = image[::3, ::3], reference[::3, ::3]
+    return float(np.minimum(cv2.absdiff(seen, expected), 20)[..., 1][seen[..., 3] == 255].mean())
 
 
 def _flicker(sample: np.ndarray, background: np.ndarray) -> np.ndarray:
@@ -108,7 +131,8 @@ def _edge_energy(image: np.ndarray) -> np.ndarray:
 def _refuse_moving_camera(stack: np.ndarray, background: np.ndarray, motions: np.ndarray) -> None:
     """A fixed camera's edges stay in place and survive the median; a moving camera's are smeared away."""
     usual = np.median([_edge_energy(sample) for sample in stack], axis=0)
-    lasting = np.minimum(_edge_energy(background), usual).mean() / usual.mean() if usual.mean() > 0.5 else 1.0
+    textured = usual > 1
+    lasting = (_edge_energy(background) > usual / 2)[textured].mean() if textured.mean() > 0.15 else 1.0
     drift = np.ptp(np.percentile(motions[:, :2], [10, 90], axis=0), axis=0).max() / max(background.shape)
     if lasting < LEAST_LASTING_EDGES:
         reason = f"only {lasting:.0%} of the scene's edges stay in place"

@@ -62,7 +62,7 @@ class Foreground:
 
     def see(self, image: np.ndarray, time_us: int) -> Sight:
         """Compare the next BGR frame, at the working size, with the background."""
-        image = cv2.cvtColor(image, cv2.COLOR_BGR2BGRA)
+        image = unsteadied = cv2.cvtColor(image, cv2.COLOR_BGR2BGRA)
         self._gains = exposure_gains(image, self.background)
         self._motion = self._steadier.motion(image, self._motion, self._gains[1])
         if self._motion.any():
@@ -71,7 +71,13 @@ class Foreground:
         pixels = np.empty_like(image)
         counts = _compare(_words(image), _words(self.background), self._gains.astype(np.float32), _words(pixels))
         sight = Sight(
-            pixels, image, counts, self._motion[:2], self._gains, self._view(image, counts), self._dim(time_us)
+            pixels,
+            image,
+            counts,
+            self._motion[:2],
+            self._gains,
+            self._view(unsteadied, image, counts),
+            self._dim(time_us),
         )
         if sight.view == View.OK and abs(time_us - self._followed_us) >= FOLLOW_EVERY_US:
             self._followed_us = time_us
@@ -88,14 +94,14 @@ class Foreground:
             self._bright_us = time_us
         return time_us - self._bright_us > DIM_US
 
-    def _view(self, image: np.ndarray, counts: np.ndarray) -> View:
+    def _view(self, image: np.ndarray, steadied: np.ndarray, counts: np.ndarray) -> View:
         changed = counts.sum() / (counts.size * TILE_PX**2)
         if self._contrast >= LEAST_CONTRAST and changed < 0.15 and self._gains.max() < 3:
             return View.OK
         contrast = _contrast(image)
         if contrast < LEAST_CONTRAST / 2 or contrast * self._gains.mean() < max(LEAST_CONTRAST, self._contrast / 5):
             return View.DARK if image[::8, ::8, :3].mean() < DARK_BRIGHTNESS else View.COVERED
-        return View.MOVED if (counts >= BUSY_PIXELS).mean() > 0.5 and self._lost(image) else View.OK
+        return View.MOVED if (counts >= BUSY_PIXELS).mean() > 0.5 and self._lost(steadied) else View.OK
 
     def _lost(self, image: np.ndarray) -> bool:
         """Whether the background's edges are gone. Light changes their strength, but not where they lie."""

@@ -13,6 +13,8 @@ COARSE = 4
 REACH = 6
 """In coarse pixels, each way from the last shift."""
 STILL_PX = 0.35
+FAR_PX, POOR_FIT = 12, 0.55
+"""A shift beyond the first needs a misfit below the second: with few edges, some far shift always fits a little."""
 GOOD_FIT, WORSENED = 0.08, 1.25
 """A motion is searched for only if the misfit is above the first, and this many times what the last search left."""
 STILL = np.zeros(4)
@@ -50,7 +52,8 @@ class Steadier:
         moved = np.abs(found[:2]).max() + np.abs(found[2:]).max() * self._centre.max() > STILL_PX
         better = self._misfit(fine, found, gain)
         self._usual_misfit = min(better, misfit, 2 * GOOD_FIT)
-        return found if moved and better < min(0.85 * at_rest, misfit) else best
+        believable = better < POOR_FIT or np.abs(found[:2]).max() < FAR_PX
+        return found if moved and believable and better < min(0.85 * at_rest, misfit) else best
 
     def steadied(self, image: np.ndarray, motion: np.ndarray) -> np.ndarray:
         """`image` as the reference would see it. Where it shows nothing, its fourth channel is below 255."""
@@ -73,7 +76,7 @@ def _pyramid(image: np.ndarray) -> list[tuple[int, np.ndarray]]:
 
 
 def _edge_points(grey: np.ndarray) -> np.ndarray:
-    along_y, along_x = np.gradient(grey.astype(np.float32))
+    along_y, along_x = np.array(np.gradient(grey.astype(np.float32)))
     high, wide = (max(side // POINT_CELLS, 1) for side in grey.shape)
     rows, columns = grey.shape[0] // high, grey.shape[1] // wide
     strength = np.hypot(along_x, along_y)[: rows * high, : columns * wide]
@@ -107,7 +110,7 @@ def _misfit(grey: np.ndarray, points: np.ndarray, gain: float, motion: np.ndarra
     total = 0.0
     for point in points:
         residual = _residual(grey, point, gain, motion)
-        total += 0.8 if np.isnan(residual) else min(residual**2 / (point[3] ** 2 + point[4] ** 2 + 16), 1.0)
+        total += 1.0 if np.isnan(residual) else min(residual**2 / (point[3] ** 2 + point[4] ** 2 + 16), 1.0)
     return total / len(points)
 
 

@@ -12,6 +12,8 @@ LEAST_SHARE = 0.08
 """Of the samples, that must agree on another view."""
 GHOST_CONTRAST = 1.3
 """An outline belongs to the image in which its contrast is this many times higher."""
+LARGEST_GHOST = 0.25
+"""Of the image. A larger plain view is something in front of the lens."""
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -35,7 +37,8 @@ def uncovered(median: np.ndarray, stack: np.ndarray, gain: float) -> np.ndarray:
     count, labels = cv2.connectedComponents(cv2.morphologyEx(differs, cv2.MORPH_CLOSE, _SQUARE, iterations=3))
     outline = (labels > 0) & ~cv2.erode((labels > 0).view(np.uint8), _SQUARE).view(bool)
     in_median, in_other = (np.bincount(labels[outline], _contrast(image)[outline], count) for image in (median, other))
-    np.copyto(background, other, where=(in_median > GHOST_CONTRAST * in_other)[labels][..., None])
+    ghosts = (in_median > GHOST_CONTRAST * in_other) & (np.bincount(labels.ravel()) < LARGEST_GHOST * labels.size)
+    np.copyto(background, other, where=ghosts[labels][..., None])
     return background
 
 
@@ -47,13 +50,13 @@ def _contrast(image: np.ndarray) -> np.ndarray:
 def _same(a: np.ndarray, b: np.ndarray, levels: int) -> bool:
     apart = 0
     for i in range(len(a)):
-        apart += abs(np.int32(a[i]) - np.int32(b[i])) > levels
+        apart += int(abs(np.int32(a[i]) - np.int32(b[i])) > levels)
     return apart <= 2
 
 
 @kernel
 def _rivals(views: np.ndarray, levels: int, least: int) -> tuple[np.ndarray, np.ndarray]:
-    """For each tile, the sample that most samples unlike the median agree with, or -1; and whether that is the usual view.
+    """For each tile, the commonest view that is unlike the median, or -1; and whether it is the usual one.
 
     `views` is (tiles, 1 + samples, bytes), with the median first.
     """

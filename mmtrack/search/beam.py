@@ -119,7 +119,7 @@ class _Search:
         return tried["score"][ends[searches]], tried[_trace_back(tried["parent"], ends[searches])]
 
     def _advance(self, beam: np.ndarray, parents: np.ndarray) -> np.ndarray:
-        """One step of Eq. 10, with the previous-frame template inside the maximum. Rows go by search, the best first."""
+        """One step of Eq. 10, with the previous-frame template inside the maximum. Rows go by search, best first."""
         targets, settings, which = self._targets, self._settings, self._which[beam["search"]]
         previous = Windows.at(targets.clip, beam["frame"].copy(), beam["box"].copy())
         frames = previous.frames + self._directions[beam["search"]]

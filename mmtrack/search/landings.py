@@ -17,7 +17,7 @@ class Landings:
         self._starts = np.searchsorted(clip.detections["frame"], np.arange(len(clip.frames) + 1))
 
     def nearest(self, frames: np.ndarray, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each box, the detection in its frame that it overlaps most, and their IoU: -1 and 0 where there is none."""
+        """For each box, the detection in its frame that it overlaps most, and their IoU; else -1 and 0."""
         return _nearest(frames, clipped(boxes, self._size), self._starts, self._boxes)
 
 

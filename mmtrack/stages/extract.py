@@ -27,7 +27,9 @@ def extract(frames: Iterable[Frame], scene: Scene, settings: Settings, detector:
     foreground = Foreground(scene.background)
     finder = KeyframeDetector(scene, foreground, settings, detector)
     store = TileStore(scene.background, settings.extract.blank_background)
-    rows, found, maps = [], [np.empty(0, DETECTION)], []
+    rows: list[tuple] = []
+    maps: list[np.ndarray] = []
+    found = [np.empty(0, DETECTION)]
     for position, (frame, sight) in enumerate(_sights(frames, foreground, finder, settings)):
         if sight is None:
             store.add_empty()
