@@ -1,0 +1,156 @@
+import numpy as np
+import pytest
+
+from mmtrack.boxes import around, centres, iou
+from mmtrack.linking.clustering import trajectory_distances
+from mmtrack.linking.doubles import without_doubles
+from mmtrack.linking.finishing import is_road_user
+from mmtrack.linking.histories import HISTORY, SIGHTING, Behaviour, extend
+from mmtrack.linking.occlusion import relinked
+from mmtrack.linking.reversals import cut_at_reversals
+from mmtrack.linking.smoothing import local_lines
+from mmtrack.linking.tracklets import POINT, Fragment, Tracklet, boxes_at, mean_points
+from mmtrack.linking.waits import joined_through_waits
+from mmtrack.records import PERSON, SEED, VEHICLE, Origin
+from mmtrack.settings import ReduceSettings
+
+
+def tracklet(times_s, x, y=300, colour=0, sides=(30, 80), label=PERSON, detected=slice(None)):
+    """Followed through all `times_s`, and seen at those that are `detected`."""
+    points = np.zeros(len(times_s), POINT)
+    points["time_us"], points["weight"], points["match"] = np.rint(1e6 * times_s), 1, 1
+    points["box"] = around(np.column_stack(np.broadcast_arrays(x, y, times_s)[:2]), np.array(sides, float))
+    seeds = np.zeros(len(points), SEED)
+    seeds["time_us"], seeds["box"], seeds["score"], seeds["label"] = points["time_us"], points["box"], 0.9, label
+    seeds["origin"] = Origin.HOG if label == PERSON else Origin.SHAPE
+    colours = np.full((len(seeds), 4, 30), 0.7 / 30, np.float32)
+    colours[np.arange(len(seeds)), :, colour] += 0.3
+    return Tracklet.of([Fragment(seeds[detected], colours[detected], points)], (1000, 600))
+
+
+def car(times_s, x, y=300, sides=(80, 50), **options):
+    return tracklet(times_s, x, y, sides=sides, label=VEHICLE, **options)
+
+
+def seconds(first, stop):
+    return np.arange(5 * first, 5 * stop) / 5
+
+
+def ends(tracklets):
+    return sorted(tuple(centres(t.seeds["box"])[[0, -1], 0].round().tolist()) for t in tracklets)
+
+
+def test_walkers_whom_the_search_swapped_get_their_identities_back():
+    times_s = seconds(0, 8)
+    away, after = 40 * np.abs(times_s - 4.1), (times_s > 4.1).astype(int)
+    swapped = [tracklet(times_s, 500 - away, 300, after), tracklet(times_s, 500 + away, 303, 1 - after)]
+    assert ends(relinked(swapped, 6)) == [(336, 648), (664, 352)]
+
+
+def test_a_walker_is_linked_across_an_occlusion():
+    pieces = [tracklet(times_s, 200 + 40 * times_s) for times_s in (seconds(0, 3), seconds(4, 7))]
+    assert ends(relinked(pieces, 6)) == [(200, 472)]
+
+
+def test_nobody_is_linked_across_an_exit():
+    leaving, coming = seconds(0, 3), seconds(4, 7)
+    assert len(relinked([tracklet(leaving, 880 + 40 * leaving), tracklet(coming, 1150 - 40 * coming)], 6)) == 2
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_linking_keeps_every_detection_once_and_in_order(seed):
+    rng = np.random.default_rng(seed)
+    spans = [seconds(first, first + length) for first, length in rng.integers(1, 6, (8, 2))]
+    given = [tracklet(t, rng.uniform(400, 600) + rng.normal(0, 30) * t, colour=rng.integers(3)) for t in spans]
+    chains = relinked(given, 6)
+    before, after = (sorted(seed.tobytes() for t in tracklets for seed in t.seeds) for tracklets in (given, chains))
+    assert before == after
+    assert all((np.diff(table["time_us"]) > 0).all() for t in chains for table in (t.seeds, t.points))
+
+
+def test_a_car_keeps_its_identity_through_two_minutes_in_a_queue():
+    arriving, leaving = seconds(0, 10), seconds(124, 134)
+    pieces = [
+        car(arriving, np.minimum(100 + 100 * arriving, 500), detected=slice(18)),
+        car(leaving, np.maximum(500 + 100 * (leaving - 130), 500), detected=slice(33, None)),
+    ]
+    (joined,) = joined_through_waits(pieces, 180)
+    assert centres(boxes_at(joined.points, np.array([60_000_000]))).tolist() == [[500, 300]]
+    assert len(joined_through_waits(pieces, 60)) == 2
+
+
+def test_a_vehicle_that_seems_to_turn_round_at_the_border_is_two():
+    times_s = seconds(0, 8)
+    assert len(cut_at_reversals(car(times_s, 500, 20 + 100 * np.abs(times_s - 4)))) == 2
+    assert len(cut_at_reversals(car(times_s, 500, 120 + 100 * np.abs(times_s - 4)))) == 1
+
+
+def test_a_part_of_a_lorry_is_dropped_and_the_car_behind_it_is_not():
+    times_s = seconds(0, 6)
+    x = 250 + 100 * times_s
+    lorry, bumper, follower = (
+        car(times_s, x, sides=(200, 90)),
+        car(times_s[5:], x[5:] + 110, sides=(15, 40)),
+        car(times_s, x - 190),
+    )
+    assert ends(without_doubles([lorry, bumper, follower])) == ends([lorry, follower])
+
+
+def test_what_only_shakes_with_the_camera_is_no_traffic():
+    times_s = seconds(0, 6)
+    swaying = car(times_s, 500 + 50 * np.sin(5 * times_s), sides=(20, 20))
+    assert is_road_user(swaying, ReduceSettings())
+    swaying.seeds["shift"][:, 0] = 50 * np.sin(5 * times_s)
+    assert not is_road_user(swaying, ReduceSettings())
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_history_is_a_kalman_filter(seed):
+    rng, behaviour = np.random.default_rng(seed), Behaviour(turning=0.0, surprise=1e9)
+    seen = np.zeros(12, SIGHTING)
+    seen["time_s"], seen["size"], seen["person"], seen["clarity"] = rng.uniform(0.1, 1, 12).cumsum(), 50, 1, 1
+    seen["place"][:, 0], seen["noise"] = rng.normal(0, 20, 12).cumsum(), rng.uniform(1, 30, (12, 4))
+    histories, looks = np.empty(12, HISTORY), np.ones((12, 4), np.float32)
+    state, spread = np.array([seen["place"][0, 0], 0]), np.diag([seen["noise"][0, 0], (50 * behaviour.speed[0]) ** 2])
+    for row in range(12):
+        extend(seen, looks, histories, looks.copy(), row - 1, row, behaviour)
+        if row:
+            dt = seen["time_s"][row] - seen["time_s"][row - 1]
+            move, wander = np.array([[1, dt], [0, 1]]), np.array([[dt**3 / 3, dt**2 / 2], [dt**2 / 2, dt]])
+            state, spread = move @ state, move @ spread @ move.T + (50 * behaviour.swerve[0]) ** 2 * wander
+            gain = spread[0] / (spread[0, 0] + seen["noise"][row, 0])
+            state, spread = state + gain * (seen["place"][row, 0] - state[0]), spread - np.outer(gain, spread[0])
+    found = [histories[-1][name][0] for name in ("place", "velocity", "place_variance", "velocity_variance")]
+    assert np.allclose(found, [*state, *np.diag(spread)])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_local_lines_are_weighted_least_squares(seed):
+    rng = np.random.default_rng(seed)
+    times_s, values, weights = np.sort(rng.uniform(0, 2, 20)), rng.normal(size=(20, 2)), rng.uniform(0.1, 1, 20)
+    (level,), (slope,) = local_lines(times_s, values, weights, np.array([0.8]), np.array([0.5]))
+    naive = np.polyfit(times_s - 0.8, values, 1, w=np.sqrt(weights * np.exp(-2 * (times_s - 0.8) ** 2)))
+    assert np.allclose([slope, level], naive, atol=1e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_mean_points_are_weighted_means_by_time(seed):
+    rng = np.random.default_rng(seed)
+    points = np.zeros(40, POINT)
+    points["time_us"], points["box"], points["weight"] = rng.integers(0, 9, 40), rng.random((40, 4)), rng.random(40)
+    groups = [points[points["time_us"] == time_us] for time_us in np.unique(points["time_us"])]
+    assert np.allclose(mean_points(points)["box"], [np.average(g["box"], 0, g["weight"]) for g in groups])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_trajectories_are_as_far_apart_as_their_mean_overlap_says(seed):
+    rng = np.random.default_rng(seed)
+    times = [np.arange(first, first + length) for first, length in rng.integers(1, 9, (15, 2))]
+    boxes = [around(rng.normal(0, 3, (len(t), 2)), np.array([20.0, 20])) for t in times]
+    pairs, distances = trajectory_distances(np.array(list(map(len, times))), np.hstack(times), np.vstack(boxes), 0, 2)
+    naive = {}
+    for a, b in zip(*np.triu_indices(15, 1)):
+        _, in_a, in_b = np.intersect1d(times[a], times[b], return_indices=True)
+        if len(in_a) >= 2 and (overlap := iou(boxes[a][in_a], boxes[b][in_b]).mean()) > 0.2:
+            naive[a, b] = 1 - overlap
+    assert dict(zip(map(tuple, np.sort(pairs).tolist()), distances)) == pytest.approx(naive)
