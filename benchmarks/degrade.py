@@ -1,6 +1,6 @@
 """Degraded copies of a labelled sequence, with its labels changed to match, to see whether defaults fit only the clip.
 
-    python benchmarks/degrade.py SEQUENCE... --out DIR [--only mirrored --only dusk]
+    python -m benchmarks.degrade SEQUENCE... --out DIR [--only mirrored --only dusk]
 
 Each copy is the folder DIR/<sequence>-<name>. `copied` is only encoded again, and is the one to compare the rest with.
 """

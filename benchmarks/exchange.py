@@ -1,6 +1,6 @@
 """Checks every exported format with its real client, each in an environment of its own that `uv` makes.
 
-python benchmarks/exchange.py [--python 3.12]
+python -m benchmarks.exchange [--python 3.12]
 
 The tracks are the true ones of a generated junction, cut into three videos. The exit status is 1 if a check fails.
 """
@@ -14,8 +14,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from study import ARM_LINES_M, table, write_result
 
+from benchmarks.reporting import print_table
+from benchmarks.study import ARM_LINES_M, write_result
 from mmtrack.metrics.labels import Labels
 from mmtrack.study.passages import MOVEMENTS
 from mmtrack.synthetic import SyntheticScene, junction
@@ -96,7 +97,7 @@ def main() -> None:
         "pandas reads the same times and boxes from Parquet and CSV": frames["same"],
         "MovingPandas makes a trajectory of each track in the CSV": frames["tracks"] == len(tracks),
     }
-    table("check | result", [(name, "yes" if passed else "NO") for name, passed in checks.items()])
+    print_table("check | result", [(name, "yes" if passed else "NO") for name, passed in checks.items()])
     raise SystemExit(not all(checks.values()))
 
 

@@ -1,13 +1,11 @@
 """The figures of docs/dynamic.md: Table 1 of Jia et al., ByteTrack on the same detections, and CPU a frame.
 
-python benchmarks/jia.py [table] [detections] [cost] [--shared FOLDER]
+python -m benchmarks.jia [table] [detections] [cost] [--shared FOLDER]
 """
 
 import argparse
 import json
-import subprocess
 import time
-from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +15,7 @@ import cv2
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.reporting import in_own_environment, print_table
 from flows.executors.interface import Placement
 from flows.tracking import run_job
 from mmtrack.boxes import areas, clipped, iou
@@ -148,7 +147,7 @@ def summary(tallies: np.ndarray) -> tuple[Any, ...]:
     return tracked, len(frames) - tracked - lost, lost, losses.sum(), f"{100 * covered.sum() / frames.sum():.1f}"
 
 
-def table(shared: Path, _: Path) -> Iterator[str]:
+def table(shared: Path, _: Path) -> None:
     tallies, notes = {arm: [] for arm in range(len(ARMS))}, []
     for name in CLIPS:
         clip, truth = prepared(shared / "data" / name, shared / "models" / "yolox_nano.onnx")
@@ -158,15 +157,15 @@ def table(shared: Path, _: Path) -> Iterator[str]:
         matched = [hits(given[kind], truth) for kind in ("all", "thinned")]
         shares = (f"{100 * found.sum() / len(truth):.0f} / {100 * found.mean():.0f}" for found in matched)
         notes.append((name, len(tallies[0][-1]), *shares))
-    yield from markdown(("clip", "true tracks", "recall / precision, %", "thinned"), notes)
+    print_table(" | ".join(("clip", "true tracks", "recall / precision, %", "thinned")), notes)
     rows = []
     for number, arm in enumerate(ARMS):
         each = (" / ".join(map(str, summary(part)[:4])) for part in tallies[number])
         rows.append((arm.name, arm.detections or "none", *each, *summary(np.concatenate(tallies[number]))))
-    yield from markdown(("arm", "detections", *CLIPS, "MT", "PT", "ML", "Frag", "boxes covered, %"), rows)
+    print_table(" | ".join(("arm", "detections", *CLIPS, "MT", "PT", "ML", "Frag", "boxes covered, %")), rows)
 
 
-def detections(shared: Path, scratch: Path) -> Iterator[str]:
+def detections(shared: Path, scratch: Path) -> None:
     folder, byte = shared / "data" / PETS, scratch / "bytetrack.txt"
     truth = read_truth(folder)
     in_own_environment(Path(__file__).with_name("jia_bytetrack.py"), folder / "det.txt", truth.fps, byte)
@@ -177,12 +176,12 @@ def detections(shared: Path, scratch: Path) -> Iterator[str]:
         "max-margin": run(folder, scratch / "max-margin", {"tracker": "max-margin"}, **given),
         "ByteTrack": byte,
     }
-    yield from markdown(
-        ("tracker on det.txt", *SCORES), ((name, *scores(folder, file)) for name, file in files.items())
+    print_table(
+        " | ".join(("tracker on det.txt", *SCORES)), ((name, *scores(folder, file)) for name, file in files.items())
     )
 
 
-def cost(shared: Path, scratch: Path) -> Iterator[str]:
+def cost(shared: Path, scratch: Path) -> None:
     folder, peer_file = shared / "data" / PETS, scratch / "peer.txt"
     peer = json.loads(in_own_environment(shared / "tools" / "peer.py", folder / "video.mp4", peer_file))
     rows = [("peer", f"{peer['cpu_ms_per_frame']:.1f}", *scores(folder, peer_file))]
@@ -193,7 +192,7 @@ def cost(shared: Path, scratch: Path) -> Iterator[str]:
         file = run(folder, scratch / f"cost {name}", {}, **given)
         cost_ms = 1000 * (time.process_time() - started_s) / peer["frames"]
         rows.append((f"dynamic, {name}", f"{cost_ms:.1f}", *scores(folder, file)))
-    yield from markdown(("tracker", "CPU ms a frame", *SCORES), rows)
+    print_table(" | ".join(("tracker", "CPU ms a frame", *SCORES)), rows)
 
 
 SCORES = ("HOTA", "MOTA", "IDF1", "IDSW")
@@ -211,17 +210,6 @@ def run(folder: Path, out: Path, track: dict[str, Any], **given: str) -> Path:
     return out / "mot" / "video.txt"
 
 
-def in_own_environment(script: Path, *arguments: object) -> str:
-    command = ["uv", "run", "--quiet", "--script", str(script), *map(str, arguments)]
-    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def markdown(heading: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
-    for row in (heading, ["---"] * len(heading), *rows):
-        yield f"| {' | '.join(map(str, row))} |"
-    yield ""
-
-
 def main() -> None:
     parts = {part.__name__: part for part in (table, detections, cost)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
@@ -233,7 +221,7 @@ def main() -> None:
     cv2.setNumThreads(1)
     with TemporaryDirectory() as scratch, threadpool_limits(1):
         for name in options.parts or parts:
-            print("\n".join(parts[name](options.shared, Path(scratch))), flush=True)
+            parts[name](options.shared, Path(scratch))
 
 
 if __name__ == "__main__":

@@ -12,6 +12,7 @@ import click
 import numpy as np
 
 from benchmarks.following import Follower, Trials
+from benchmarks.reporting import print_table
 from benchmarks.weights import Workshop, workshop_options
 from flows.choices import resolve_settings
 from flows.executors.interface import Placement
@@ -164,9 +165,8 @@ def main(data: Path, work: Path | None, only: Sequence[str], against: Sequence[P
         tables = Tables(workshop, against)
         for name in only or TABLES:
             header, *rows = getattr(tables, name)()
-            rule = " | ".join(["---"] * (header.count("|") + 1))
-            click.echo("".join(f"| {line} |\n" for line in (header, rule, *rows)))
-    click.echo("† On the paper's own footage, which is not public.")
+            print_table(header, ([row] for row in rows))
+    click.echo("\n† On the paper's own footage, which is not public.")
 
 
 if __name__ == "__main__":

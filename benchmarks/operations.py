@@ -19,6 +19,7 @@ import numpy as np
 
 from benchmarks.operations_rig import Ended, Program, dask_cluster, mmtrack, tracks_of, wait_until
 from benchmarks.operations_scaling import Costs, projection
+from benchmarks.reporting import print_table
 from flows.environment import prepare_process
 from flows.executors.interface import Placement
 from flows.tracking import run_job
@@ -244,9 +245,7 @@ def repeated(video: Path, folder: Path, count: int, file_s: float) -> Path:
 
 
 def show(heads: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    for row in (heads, ["---"] * len(heads), *rows):
-        click.echo(f"| {' | '.join(map(str, row))} |")
-    click.echo()
+    print_table(" | ".join(heads), rows)
 
 
 if __name__ == "__main__":

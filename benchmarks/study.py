@@ -1,6 +1,6 @@
 """The figures in docs/study.md, as Markdown tables.
 
-    python benchmarks/study.py [recount] [crossings] [junction] [walking] [--data ../shared] [--small]
+    python -m benchmarks.study [recount] [crossings] [junction] [walking] [--data ../shared] [--small]
 
 `crossings` and `walking` need the public footage, and `crossings` needs `uv` for the independent scorer beside it.
 """
@@ -23,6 +23,7 @@ from tempfile import TemporaryDirectory
 import cv2
 import numpy as np
 
+from benchmarks.reporting import print_table
 from mmtrack.boxes import around, feet
 from mmtrack.coverage import Footage, SourceFile, Span
 from mmtrack.records import Track
@@ -48,11 +49,6 @@ ARM_LINES_M = {
     "north line": ((-6.5, 9), (6.5, 9)),
     "west line": ((-9, -6.5), (-9, 6.5)),
 }
-
-
-def table(headings: str, rows: list[tuple[object, ...]]) -> None:
-    names = headings.split(" | ")
-    print("\n".join("| " + " | ".join(map(str, row)) + " |" for row in (names, ["---"] * len(names), *rows)), "\n")
 
 
 def tracked(video: Path, out: Path, *options: object) -> Study:
@@ -101,7 +97,7 @@ def recount(scratch: Path, options: argparse.Namespace) -> None:
         counted = sum(totals(out).values())
         rows.append((f"{count:,}", f"{counted:,}", f"{seconds:.1f}", f"{usage.ru_utime + usage.ru_stime:.1f}"))
         shutil.rmtree(out)
-    table("tracks | counted | wall, s | CPU, s", rows)
+    print_table("tracks | counted | wall, s | CPU, s", rows)
 
 
 def totals(out: Path) -> Counter[str]:
@@ -133,7 +129,7 @@ def crossings(scratch: Path, options: argparse.Namespace) -> None:
         same = score(ours, out / "mot" / "video.txt")
         found = len(events) - same["missed"] + same["extra"]
         rows.append((name, sum(totals(out).values()), found, same["missed"] + same["extra"]))
-    table("clip | counts.csv | the scorer | crossings that only one has", rows)
+    print_table("clip | counts.csv | the scorer | crossings that only one has", rows)
 
 
 def true_movements(scene: SyntheticScene) -> Counter[tuple[str, str]]:
@@ -169,7 +165,7 @@ def generated_junction(scratch: Path, options: argparse.Namespace) -> None:
     rows = [(" to ".join(key), *(one[key] for one in counts)) for key in sorted(set().union(*counts))]
     misses = (sum(abs(row[n] - row[1]) > 0.02 * row[1] for row in rows) for n in (2, 3))
     footer = [("all", *(one.total() for one in counts)), ("movements off by over 2 %", "", *misses)]
-    table("movement | true | from true boxes | from video", [*rows, *footer])
+    print_table("movement | true | from true boxes | from video", [*rows, *footer])
 
     rows = []
     for line in lines:
@@ -184,7 +180,9 @@ def generated_junction(scratch: Path, options: argparse.Namespace) -> None:
                 off(*(np.nanpercentile(v, 85) for v in (kmh, true_kmh))),
             ]
         rows.append((line.name, len(true_kmh), f"{true_kmh.mean():.1f}", f"{np.percentile(true_kmh, 85):.1f}", *errors))
-    table("line | true: count | mean, km/h | 85th | true boxes: count | mean | 85th | video: count | mean | 85th", rows)
+    print_table(
+        "line | true: count | mean, km/h | 85th | true boxes: count | mean | 85th | video: count | mean | 85th", rows
+    )
 
 
 def walking(scratch: Path, options: argparse.Namespace) -> None:
@@ -220,7 +218,7 @@ def walking(scratch: Path, options: argparse.Namespace) -> None:
         ),
     }
     rows = [(name, f"{true:.2f}", f"{ours:.2f}", off(ours, true)) for name, (true, ours) in pairs.items()]
-    table("walking speed | labels, km/h | tracked, km/h | difference", rows)
+    print_table("walking speed | labels, km/h | tracked, km/h | difference", rows)
     misses_m = np.linalg.norm(read_calibration(clip / "View_001.xml").to_ground(feet(boxes)) - labels[:, 7:9], axis=1)
     print(f"Crossings: {len(spots)} in the labels, {len(study.events)} tracked.")
     print(f"The labels' feet map to within {np.median(misses_m):.3f} m (median) of their own world coordinates.\n")
