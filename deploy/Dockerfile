@@ -11,11 +11,12 @@ ENV PATH=/opt/mmtrack/bin:$PATH \
     PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS=false \
     DASK_DISTRIBUTED__SCHEDULER__ALLOWED_FAILURES=0
 
-COPY pyproject.toml README.md LICENSE /source/
+COPY pyproject.toml requirements.lock README.md LICENSE /source/
 COPY mmtrack /source/mmtrack
 COPY storage /source/storage
 COPY flows /source/flows
-RUN uv venv /opt/mmtrack && uv pip install --python /opt/mmtrack --no-cache --compile-bytecode "/source[onnx,s3]"
+RUN grep -v '^-e' /source/requirements.lock > /source/pins.txt && uv venv /opt/mmtrack \
+    && uv pip install --python /opt/mmtrack --no-cache --compile-bytecode -c /source/pins.txt "/source[onnx,s3]"
 
 USER 1000
 WORKDIR /home/mmtrack
