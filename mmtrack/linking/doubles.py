@@ -24,17 +24,19 @@ LARGEST_CARRIED_GROWTH = 2.0
 """Of a box's side. Beyond it, the seed's patch says too little of what the search is following."""
 
 
-def without_doubles(tracklets: Sequence[Tracklet]) -> list[Tracklet]:
+def without_doubles(judged: Sequence[Tracklet], others: Sequence[Tracklet] = ()) -> list[Tracklet]:
+    """What is left of `judged`. The `others` are only compared with."""
+    tracklets = [*judged, *others]
     neighbours = dict(_concurrent(tracklets))
     strengths = [(float(tracklet.seeds["score"].sum()), i) for i, tracklet in enumerate(tracklets)]
     kept = {i: _until_lost(tracklet, [tracklets[j] for j in neighbours[i]]) for i, tracklet in enumerate(tracklets)}
     for strength in sorted(strengths):
         i = strength[1]
-        others = [j for j in neighbours[i] if j in kept]
-        stronger = [kept[j] for j in others if strengths[j] > strength]
-        if _is_part(kept[i], stronger) or _is_group(kept[i], [kept[j] for j in others]):
+        near = [j for j in neighbours[i] if j in kept]
+        stronger = [kept[j] for j in near if strengths[j] > strength]
+        if _is_part(kept[i], stronger) or _is_group(kept[i], [kept[j] for j in near]):
             del kept[i]
-    return list(kept.values())
+    return [tracklet for i, tracklet in kept.items() if i < len(judged)]
 
 
 def _concurrent(tracklets: Sequence[Tracklet]) -> Iterator[tuple[int, list[int]]]:

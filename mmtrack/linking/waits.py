@@ -19,10 +19,11 @@ LEAST_OVERLAP = 0.35
 LEAST_MATCH = 0.7
 
 
-def joined_through_waits(tracklets: Sequence[Tracklet], longest_wait_s: float) -> list[Tracklet]:
+def joined_through_waits(tracklets: Sequence[Tracklet], longest_wait_s: float) -> list[tuple[Tracklet, list[Tracklet]]]:
+    """Each whole journey, and the tracklets that it is made of."""
     stops, starts = _rests(tracklets, 1), _rests(tracklets, -1)
     if not stops or not starts:
-        return list(tracklets)
+        return [(tracklet, [tracklet]) for tracklet in tracklets]
     arriving, leaving = list(stops), list(starts)
     gaps_us = np.array([tracklets[i].start_us for i in leaving]) - [[tracklets[i].end_us] for i in arriving]
     overlaps = iou(np.array([[stops[i]["box"]] for i in arriving]), np.array([starts[i]["box"] for i in leaving]))
@@ -32,14 +33,15 @@ def joined_through_waits(tracklets: Sequence[Tracklet], longest_wait_s: float) -
     onward = {arriving[a]: leaving[b] for a, b in zip(*linear_sum_assignment(gains, maximize=True)) if possible[a, b]}
     chains = []
     for i in sorted(set(range(len(tracklets))) - set(onward.values())):
-        chain = tracklets[i]
+        chain, pieces = tracklets[i], [tracklets[i]]
         while i in onward:
             stopped_us, i = stops[i]["time_us"], onward[i]
             before, after = chain.points, tracklets[i].points
             before = before[before["time_us"] <= min(stopped_us, tracklets[i].start_us - 1)]
             after = after[after["time_us"] >= max(starts[i]["time_us"], before["time_us"][-1] + 1)]
             chain = replace(Tracklet.chained([chain, tracklets[i]]), points=np.concatenate([before, after]))
-        chains.append(chain)
+            pieces.append(tracklets[i])
+        chains.append((chain, pieces))
     return chains
 
 

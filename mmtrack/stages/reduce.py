@@ -16,7 +16,6 @@ from mmtrack.settings import ReduceSettings, Settings
 
 WINDOW_US = 300_000_000
 """How much footage gathers between two rounds of linking."""
-_NEVER_US = 2**62
 
 
 def reduce(parts: Iterable[tuple[Trajectories, int]], settings: Settings) -> Iterator[Track]:
@@ -30,39 +29,46 @@ def reduce(parts: Iterable[tuple[Trajectories, int]], settings: Settings) -> Ite
 
 
 def _settled(parts: Iterable[tuple[Trajectories, int]], settings: ReduceSettings) -> Iterator[Tracklet]:
-    clustering = Clustering(settings)
-    pool: list[Tracklet] = []
+    clustering, pool = Clustering(settings), _Pool(settings)
     linked_us = None
     for part, offset_us in parts:
-        pool += clustering.add(Batch.of(part, offset_us))
+        pool.waiting += clustering.add(Batch.of(part, offset_us))
         if len(part.seeds):
             now_us = int(part.seeds["time_us"].min()) + offset_us
             linked_us = now_us if linked_us is None else linked_us
             if now_us - linked_us >= WINDOW_US:
                 linked_us = now_us
-                done, pool = _settle(pool, now_us, clustering.open_starts_us(), settings)
-                yield from done
-    yield from _settle([*pool, *clustering.finish()], _NEVER_US, [], settings)[0]
+                yield from pool.settle(np.array([*clustering.open_starts_us(), now_us]))
+    pool.waiting += clustering.finish()
+    yield from pool.settle(np.empty(0))
 
 
-def _settle(
-    pool: list[Tracklet], now_us: int, open_starts_us: list[int], settings: ReduceSettings
-) -> tuple[list[Tracklet], list[Tracklet]]:
-    """The tracks that nothing still to come can change, and the tracklets that have to wait."""
-    reach_us = 1e6 * max(settings.longest_wait_s, settings.longest_occlusion_s)
-    unfinished_us = np.array([*open_starts_us, now_us])
+class _Pool:
+    def __init__(self, settings: ReduceSettings) -> None:
+        self._settings = settings
+        self.waiting: list[Tracklet] = []
+        self._gone: list[Tracklet] = []
+        """The last round's tracks, of which a waiting tracklet may still turn out to be a double."""
 
-    def ripe(tracklet: Tracklet) -> bool:
-        gaps_us = unfinished_us - tracklet.end_us
-        return not ((gaps_us > -1e6) & (gaps_us <= reach_us)).any()
-
-    if settings.link:
-        pool = joined_through_waits(relinked(pool, settings.longest_occlusion_s), settings.longest_wait_s)
-        pool = [leg for tracklet in pool for leg in cut_at_reversals(tracklet)]
-    waiting = [tracklet for tracklet in pool if not ripe(tracklet)]
-    real = [tracklet for tracklet in pool if is_road_user(tracklet, settings)]
-    done = [tracklet for tracklet in (without_doubles(real) if settings.link else real) if ripe(tracklet)]
-    done.sort(key=lambda tracklet: (tracklet.end_us, tracklet.start_us))
-    if settings.rank_by_members:
-        done.sort(key=lambda tracklet: -confidence_of(tracklet, settings))
-    return done, waiting
+    def settle(self, unfinished_us: np.ndarray) -> list[Tracklet]:
+        """The tracks that nothing which starts at `unfinished_us` can change. The rest wait for the next round."""
+        settings = self._settings
+        reach_us = 1e6 * max(settings.longest_wait_s, settings.longest_occlusion_s)
+        journeys = [(tracklet, [tracklet]) for tracklet in self.waiting]
+        if settings.link:
+            chains = relinked(self.waiting, settings.longest_occlusion_s)
+            journeys = joined_through_waits(chains, settings.longest_wait_s)
+        ripe: list[Tracklet] = []
+        unripe: list[Tracklet] = []
+        self.waiting = []
+        for journey, pieces in journeys:
+            gaps_us = unfinished_us - journey.end_us
+            waits = ((gaps_us > -1e6) & (gaps_us <= reach_us)).any()
+            self.waiting += pieces if waits else []
+            legs = cut_at_reversals(journey) if settings.link else [journey]
+            (unripe if waits else ripe).extend(leg for leg in legs if is_road_user(leg, settings))
+        done = self._gone = without_doubles(ripe, [*unripe, *self._gone]) if settings.link else ripe
+        done.sort(key=lambda tracklet: (tracklet.end_us, tracklet.start_us))
+        if settings.rank_by_members:
+            done.sort(key=lambda tracklet: -confidence_of(tracklet, settings))
+        return done

@@ -74,7 +74,7 @@ def test_a_car_keeps_its_identity_through_two_minutes_in_a_queue():
         car(arriving, np.minimum(100 + 100 * arriving, 500), detected=slice(18)),
         car(leaving, np.maximum(500 + 100 * (leaving - 130), 500), detected=slice(33, None)),
     ]
-    (joined,) = joined_through_waits(pieces, 180)
+    ((joined, _),) = joined_through_waits(pieces, 180)
     assert centres(boxes_at(joined.points, np.array([60_000_000]))).tolist() == [[500, 300]]
     assert len(joined_through_waits(pieces, 60)) == 2
 
