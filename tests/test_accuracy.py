@@ -62,18 +62,6 @@ def test_a_car_that_waits_two_minutes_keeps_one_identity_and_leaves_no_ghost():
     assert np.median(iou(interpolated(truth.times_us, track.times_us, track.boxes), truth.boxes)) > 0.7
 
 
-def test_tracks_do_not_depend_on_where_a_round_of_linking_falls(monkeypatch):
-    images = list(road(60, (320, 180), 5, per_minute=10, wait_s=35))
-    settings = Settings(extract={"block_frames": 25})
-    whole = track_frames(images, 5, settings)
-    monkeypatch.setattr("mmtrack.stages.reduce.WINDOW_US", 5_000_000)
-    spans = [
-        sorted(t.times_us[[0, -1]].tolist() for t in tracks) for tracks in (whole, track_frames(images, 5, settings))
-    ]
-    assert max(end - start for start, end in spans[0]) > 35e6
-    assert spans[0] == spans[1]
-
-
 def test_a_parked_car_is_no_traffic():
     assert track_frames(road(10, SIZE, per_minute=0, parked=("throughout",)), 10) == []
 

@@ -3,26 +3,27 @@
 import numpy as np
 
 from mmtrack.boxes import feet, inside, sides, spanning
-from mmtrack.detectors.interface import detection_rows
+from mmtrack.detectors.interface import Keyframe, detection_rows
 from mmtrack.detectors.people import upright
-from mmtrack.detectors.shapes import Shapes
 from mmtrack.records import PERSON, VEHICLE, Origin
 from mmtrack.scene.size import SizePlane
 
 SHAPE_SCORE = 0.5
-LARGEST_ASSEMBLY = 1.25
-WIDEST_CRACK = 0.4
-"""Both in usual vehicles."""
+BY_DAY, IN_THE_DIM = (1.2, 0.2), (1.25, 0.4)
+"""The largest that joined parts may be, and the widest crack between them, in usual vehicles."""
 MOSTLY = 0.6
 
 
 def fuse(
-    recognised: np.ndarray, shapes: Shapes, person_size: SizePlane | None, shape_size: SizePlane | None
+    recognised: np.ndarray, keyframe: Keyframe, person_size: SizePlane | None, shape_size: SizePlane | None
 ) -> np.ndarray:
     """DETECTION rows. People and vehicles are both kept until a track's class is settled."""
+    shapes = keyframe.shapes
     if not len(shapes.boxes):
         return recognised
-    whole = np.concatenate([_assembled(shapes.boxes[~shapes.waiting], shape_size), shapes.boxes[shapes.waiting]])
+    whole = np.concatenate(
+        [_assembled(shapes.boxes[~shapes.waiting], shape_size, keyframe.sight.dim), shapes.boxes[shapes.waiting]]
+    )
     labels = np.full(len(whole), VEHICLE)
     if person_size:
         relative = sides(whole)[:, 1] / person_size.height_px(feet(whole))
@@ -38,18 +39,19 @@ def fuse(
     return np.concatenate([recognised[~doubtful], rows[~explained]])
 
 
-def _assembled(boxes: np.ndarray, size: SizePlane | None) -> np.ndarray:
+def _assembled(boxes: np.ndarray, size: SizePlane | None, dim: bool) -> np.ndarray:
     """Join parts that together are no larger than one usual vehicle: a grey car on a grey road shows only as parts."""
+    largest, widest_crack = IN_THE_DIM if dim else BY_DAY
     while size and len(boxes) > 1:
         joined = spanning(boxes[:, None], boxes[None])
         usual = size.height_px(feet(joined))[..., None] * (size.aspect, 1)
         bulk = (sides(joined) / usual).max(-1)
         gaps = ((sides(joined) - sides(boxes)[:, None] - sides(boxes)) / usual).max(-1)
         overlaps = inside(boxes[:, None], boxes)
-        bulk[(gaps > WIDEST_CRACK) | np.eye(len(boxes), dtype=bool)] = np.inf
+        bulk[(gaps > widest_crack) | np.eye(len(boxes), dtype=bool)] = np.inf
         bulk[overlaps > MOSTLY] /= 2
         pair = np.unravel_index(bulk.argmin(), bulk.shape)
-        if bulk[pair] > LARGEST_ASSEMBLY:
+        if bulk[pair] > largest:
             break
         boxes = np.vstack([np.delete(boxes, pair, axis=0), joined[pair]])
     return boxes

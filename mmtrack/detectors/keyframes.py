@@ -43,7 +43,7 @@ class KeyframeDetector:
         else:
             findings = find_people(keyframe, self._person_size, crowds=objects == "people")
         if objects != "people" and not listed:
-            findings = Findings(fuse(findings.detections, shapes, self._person_size, self._shape_size), findings.hog)
+            findings = Findings(fuse(findings.detections, keyframe, self._person_size, self._shape_size), findings.hog)
         self.attended = findings.detections["box"]
         people = int(np.count_nonzero(findings.detections["label"] == PERSON))
         self._walkers = objects == "people" or 2 * people > len(findings.detections)

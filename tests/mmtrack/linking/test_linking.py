@@ -13,6 +13,7 @@ from mmtrack.linking.tracklets import POINT, Fragment, Tracklet, boxes_at, mean_
 from mmtrack.linking.waits import joined_through_waits
 from mmtrack.records import PERSON, SEED, VEHICLE, Origin
 from mmtrack.settings import ReduceSettings
+from mmtrack.stages.reduce import _Pool
 
 
 def tracklet(times_s, x, y=300, colour=0, sides=(30, 80), label=PERSON, detected=slice(None)):
@@ -68,15 +69,27 @@ def test_linking_keeps_every_detection_once_and_in_order(seed):
     assert all((np.diff(table["time_us"]) > 0).all() for t in chains for table in (t.seeds, t.points))
 
 
-def test_a_car_keeps_its_identity_through_two_minutes_in_a_queue():
+@pytest.fixture
+def queueing():
+    """A car that is lost to the detector before it stops at 4 s, and found again after it leaves at 130 s."""
     arriving, leaving = seconds(0, 10), seconds(124, 134)
-    pieces = [
+    return [
         car(arriving, np.minimum(100 + 100 * arriving, 500), detected=slice(18)),
         car(leaving, np.maximum(500 + 100 * (leaving - 130), 500), detected=slice(33, None)),
     ]
-    ((joined, _),) = joined_through_waits(pieces, 180)
+
+
+def test_a_wait_stays_whole_if_its_track_is_held_for_the_next_round(queueing):
+    pool = _Pool(ReduceSettings())
+    pool.waiting += queueing
+    assert pool.settle(unfinished_us=np.array([140e6])) == []
+    assert ends(pool.settle(unfinished_us=np.empty(0))) == [(100, 880)]
+
+
+def test_a_car_keeps_its_identity_through_two_minutes_in_a_queue(queueing):
+    ((joined, _),) = joined_through_waits(queueing, 180)
     assert centres(boxes_at(joined.points, np.array([60_000_000]))).tolist() == [[500, 300]]
-    assert len(joined_through_waits(pieces, 60)) == 2
+    assert len(joined_through_waits(queueing, 60)) == 2
 
 
 def test_a_vehicle_that_seems_to_turn_round_at_the_border_is_two():
