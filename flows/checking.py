@@ -20,7 +20,7 @@ from mmtrack.frames import Size
 from mmtrack.scene.size import SizePlane
 from mmtrack.video.opening import locate, open_video
 from mmtrack.video.sources import Source, find_sources
-from mmtrack.video.timeline import lay_timeline
+from mmtrack.video.timeline import Timeline, lay_timeline
 from storage.cache import cache_of
 from storage.formats.calibration import read_calibration
 from storage.run import MARKER, Job, RunRecord
@@ -28,6 +28,8 @@ from storage.run import MARKER, Job, RunRecord
 # These decide the bytes of a result.
 PACKAGES = ("mmtrack-pipeline", "av", "numpy", "numba", "prefect")
 STAMPS = ("size", "mtime", "created", "ETag", "LastModified", "generation")
+
+LEAST_FPS = 4
 
 
 def find_footage(job: Job) -> tuple[list[Source], list[str]]:
@@ -116,9 +118,15 @@ def plan_footage(
         timeline=timeline,
         files={name: step for name, (step, _) in files.items()},
         losses=(*losses, *(note.text for note in timeline.notes if note.is_loss)),
-        notes=tuple(note.text for note in timeline.notes if not note.is_loss),
+        notes=(*(note.text for note in timeline.notes if not note.is_loss), *_too_slow(timeline)),
         blocks=cut_blocks(timeline, files, recipe, person_size),
     )
+
+
+def _too_slow(timeline: Timeline) -> list[str]:
+    slowest = min((piece.recording for piece in timeline.pieces), key=lambda recording: recording.fps)
+    warning = f"{slowest.name}: at {slowest.fps:.2g} frames a second, vehicles move too far between frames"
+    return [f"{warning}, and counts will be too low"] if slowest.fps < LEAST_FPS else []
 
 
 def _person_size(job: Job, first_size: Size) -> Callable[[Size], SizePlane | None]:

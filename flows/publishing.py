@@ -1,5 +1,6 @@
 """Publish: from cached tracks to the files that users open."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -13,26 +14,41 @@ from flows.workbench import Report, Workbench
 from mmtrack.coverage import Footage, SourceFile, Span
 from mmtrack.geometry.calibration import Calibration
 from mmtrack.records import Track, View
+from mmtrack.scene.views import number_views
 from storage.results import write_footage, write_scene, write_tracks
 from storage.rows import FileFrames, track_rows
 from storage.run import Chunk
 
 
-def coverage(plan: Plan, chunks: Sequence[Chunk], reports: Mapping[str, Report]) -> Footage:
+def coverage(plan: Plan, chunks: Sequence[Chunk], reports: Mapping[str, Report], bench: Workbench) -> Footage:
     """The footage, with the times that failed or in which the camera didn't see its scene."""
     changes: list[tuple[int, Any]] = []
+    turned = _turned_away(plan, chunks, bench)
     for place, (block, chunk) in enumerate(zip(plan.blocks, chunks)):
         if place and not block.continues and (end_us := plan.blocks[place - 1].end_us) < block.start_us:
             changes.append((end_us, "gap"))
-        if chunk.state != "done":
-            changes.append((block.start_us, "failed"))
+        if chunk.state != "done" or block.extract.survey.name in turned:
+            changes.append((block.start_us, "moved" if chunk.state == "done" else "failed"))
             continue
         for number, (time_us, view) in enumerate(reports[chunk.extract].views):
             changes.append((time_us + block.offset_us if number else block.start_us, View(view).name.lower()))
     changes = [change for before, change in pairwise([(0, None), *changes]) if change[1] != before[1]]
     ends_us = [*(time_us for time_us, _ in changes[1:]), plan.blocks[-1].end_us]
     spans = [Span(start_s=a / 1e6, end_s=b / 1e6, state=state) for (a, state), b in zip(changes, ends_us) if b > a]
-    return plan.timeline.footage().model_copy(update={"spans": tuple(spans)})
+    return plan.timeline.footage().model_copy(
+        update={"spans": tuple(spans), "objects": bench.recipe.settings.scene.objects}
+    )
+
+
+def _turned_away(plan: Plan, chunks: Sequence[Chunk], bench: Workbench) -> set[str]:
+    """The surveys that show another view than most do. Each has a background of its own, so no block can tell."""
+    surveys = [block.extract.survey for block, chunk in zip(plan.blocks, chunks) if chunk.state == "done"]
+    steps = {survey.name: survey for survey in surveys}
+    views = dict(zip(steps, number_views(bench.fetch(step).background for step in steps.values())))
+    frames: Counter[int | None] = Counter()
+    for name, step in steps.items():
+        frames[views[name]] += len(step.frames) * (views[name] is not None)
+    return {name for name, view in views.items() if view not in (None, frames.most_common(1)[0][0])}
 
 
 def final_tracks(spans: Sequence[PlannedSpan], bench: Workbench) -> Iterator[Track]:

@@ -152,7 +152,7 @@ class Run:
         record, bench = self.outcome.record, Workbench(self.recipe)
         calibration = self.setup.calibration
         with Folder(self.job.out).staged() as folder, self._charged("publish"):
-            footage = coverage(plan, record.chunks, processing.reports)
+            footage = coverage(plan, record.chunks, processing.reports, bench)
             self.progress.begin("Writing results")
             tracks = self._counted(final_tracks(spans, bench), footage.spans[-1].end_s)
             write_results(folder, plan, footage, tracks, bench, calibration)

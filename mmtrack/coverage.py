@@ -38,3 +38,5 @@ class Footage(BaseModel, frozen=True):
     files: tuple[SourceFile, ...]
     spans: tuple[Span, ...]
     """In order, from zero to the end without holes."""
+    objects: Literal["people", "vehicles", "all"] = "all"
+    """What was looked for."""

@@ -46,11 +46,6 @@ def section_histograms(patches: np.ndarray, weights: np.ndarray | None = None) -
     return _histograms(patches, np.ones(patches.shape[:3], np.uint8) if weights is None else weights, _CORNERS)
 
 
-def chi_square(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    """From 0 to 1, over the last axis. Broadcasts."""
-    return 0.5 * ((a - b) ** 2 / np.maximum(a + b, 1e-9)).sum(-1)
-
-
 def view_distance(detections: np.ndarray, views: np.ndarray) -> float:
     """The usual distance between two views of one target: of detections that overlap on successive keyframes."""
     starts = np.flatnonzero(np.diff(detections["frame"], prepend=-1, append=-1))

@@ -18,6 +18,8 @@ class Keyframe:
     frame: Frame
     sight: Sight
     shapes: Shapes
+    skipped: int = 0
+    """How many source frames lie between the last keyframe and this one."""
 
     @property
     def scale(self) -> np.ndarray:

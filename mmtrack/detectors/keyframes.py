@@ -37,7 +37,8 @@ class KeyframeDetector:
         objects = self._settings.scene.objects
         self._standing.watch(sight, frame.time_us)
         shapes = find_shapes(sight, self._foreground, self._standing)
-        self._last = keyframe = Keyframe(frame, sight, shapes)
+        skipped = frame.number - self._last.frame.number - 1 if self._last else 0
+        self._last = keyframe = Keyframe(frame, sight, shapes, skipped)
         if self._detector:
             findings = Findings(self._detector.detect(keyframe), None)
         else:

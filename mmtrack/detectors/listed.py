@@ -7,6 +7,8 @@ from mmtrack.detectors.interface import Keyframe, detection_rows
 from mmtrack.records import PERSON, VEHICLE, Origin
 
 UPRIGHT = 1.5
+MOST_SKIPPED = 11
+"""A working step at 120 frames a second. More are skipped only where the camera saw nothing."""
 
 
 class Listed:
@@ -18,7 +20,10 @@ class Listed:
         self._numbers, self._boxes, self._scores = numbers[order], boxes[order], scores[order]
 
     def detect(self, keyframe: Keyframe) -> np.ndarray:
-        rows = slice(*np.searchsorted(self._numbers, [keyframe.frame.number, keyframe.frame.number + 1]))
+        # A detector that ran on every nth frame may never meet a working frame: take the latest that was skipped.
+        number = keyframe.frame.number
+        first, stop = np.searchsorted(self._numbers, [number - min(keyframe.skipped, MOST_SKIPPED), number + 1])
+        rows = slice(np.searchsorted(self._numbers, self._numbers[stop - 1]) if stop > first else stop, stop)
         width, height = sides(self._boxes[rows]).T
         # The format has no classes, and each detector scores on a scale of its own: its user chose the threshold.
         labels = np.where(height > UPRIGHT * width, PERSON, VEHICLE)

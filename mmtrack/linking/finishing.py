@@ -44,7 +44,8 @@ def _travel(tracklet: Tracklet) -> float:
     """In its own lengths, and only where the search followed it: flicker can be linked, but nothing moves between."""
     seeds = tracklet.seeds
     boxes = seeds["box"] - np.tile(seeds["shift"], 2)
-    followed = tracklet.followed[:-1] & (np.diff(seeds["time_us"]) < LONGEST_STEP_US)
+    period_us = np.diff(tracklet.points["time_us"]).min(initial=10 * LONGEST_STEP_US)
+    followed = tracklet.followed[:-1] & (np.diff(seeds["time_us"]) < max(LONGEST_STEP_US, 2.5 * period_us))
     path = np.cumsum(np.concatenate([boxes[:1], np.diff(boxes, axis=0) * followed[:, None]]), axis=0)
     # A shape that only grows has one side in place. So has one that comes in at the border, but that one does move.
     at_border = ((seeds["box"][:, :2] < 2) | (seeds["box"][:, 2:] > np.subtract(tracklet.source_size, 2))).mean(0) > 0.5

@@ -9,6 +9,7 @@ from mmtrack.kernels import kernel
 from mmtrack.records import TILE_PX
 from mmtrack.scene.steadying import STILL, Steadier
 from mmtrack.scene.uncovering import uncovered
+from mmtrack.scene.views import is_flat
 
 STANDARD_BRIGHTNESS = 165
 """Of the background's 90th percentile. Every scene is brought to it, so that one set of thresholds suits all."""
@@ -103,6 +104,8 @@ def exposed(image: np.ndarray, gains: np.ndarray, fourth: float = 1.0) -> np.nda
 
 def _uncovered_lens(samples: list[np.ndarray]) -> list[np.ndarray]:
     """Those that have much of the detail that the clearest have."""
+    scenes = [sample for sample in samples if not is_flat(sample)]
+    samples = scenes if len(scenes) >= 3 else samples
     greens = [cv2.resize(sample[..., 1], None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA) for sample in samples]
     details = np.array([np.abs(cv2.Laplacian(green, cv2.CV_32F)).mean() / (green.mean() + 20) for green in greens])
     return [sample for sample, clear in zip(samples, details >= LEAST_DETAIL * np.quantile(details, 0.9)) if clear]

@@ -9,6 +9,7 @@ from mmtrack.kernels import kernel
 from mmtrack.records import TILE_PX, View
 from mmtrack.scene.background import OPAQUE, exposure_gains
 from mmtrack.scene.steadying import STILL, Steadier
+from mmtrack.scene.views import between_captions, edges_are_gone, fine_contrast, is_flat
 
 LEAST_DIFFERENCE = 18
 """In grey levels at the standard brightness."""
@@ -55,7 +56,7 @@ class Foreground:
         contrast = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
         threshold = np.maximum(LEAST_DIFFERENCE, UNREST_FACTOR * background[..., 3].astype(np.float32))
         self.background[..., 3] = np.minimum(np.maximum(threshold, 10 + EDGE_ALLOWANCE * contrast), 60)
-        self._contrast = _contrast(background)
+        self._contrast, self._flat = fine_contrast(background), is_flat(background)
         self._steadier = Steadier(background)
         self._motion, self._gains, self._followed_us = STILL, np.ones(3), 0
         self._bright_us = -np.inf
@@ -95,37 +96,22 @@ class Foreground:
         return time_us - self._bright_us > DIM_US
 
     def _view(self, image: np.ndarray, steadied: np.ndarray, counts: np.ndarray) -> View:
-        changed = counts.sum() / (counts.size * TILE_PX**2)
-        if self._contrast >= LEAST_CONTRAST and changed < 0.15 and self._gains.max() < 3:
+        busy = counts >= BUSY_PIXELS
+        if self._flat:
+            # With no scene to go by, only something that moves shows that the camera sees.
+            blind = not between_captions(busy).any()
+        elif self._contrast >= LEAST_CONTRAST and counts.mean() < 0.15 * TILE_PX**2 and self._gains.max() < 3:
             return View.OK
-        contrast = _contrast(image)
-        if contrast < LEAST_CONTRAST / 2 or contrast * self._gains.mean() < max(LEAST_CONTRAST, self._contrast / 5):
+        else:
+            contrast, least = fine_contrast(image), max(LEAST_CONTRAST, self._contrast / 5)
+            blind = is_flat(image) or contrast < LEAST_CONTRAST / 2 or contrast * self._gains.mean() < least
+        if blind:
             return View.DARK if image[::8, ::8, :3].mean() < DARK_BRIGHTNESS else View.COVERED
-        return View.MOVED if (counts >= BUSY_PIXELS).mean() > 0.5 and self._lost(steadied) else View.OK
-
-    def _lost(self, image: np.ndarray) -> bool:
-        """Whether the background's edges are gone. Light changes their strength, but not where they lie."""
-        seen, expected = (_edge_directions(pixels) for pixels in (image, self.background))
-        return float(np.abs(np.vdot(expected, seen)) / max(np.vdot(expected, expected).real, 1e-6)) < 0.12
+        return View.MOVED if busy.mean() > 0.5 and edges_are_gone(steadied, self.background) else View.OK
 
 
 def _words(pixels: np.ndarray) -> np.ndarray:
     return pixels.view(np.uint32).reshape(pixels.shape[:2])
-
-
-def _small_grey(image: np.ndarray) -> np.ndarray:
-    return cv2.resize(cv2.cvtColor(image, cv2.COLOR_BGRA2GRAY), None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)
-
-
-def _contrast(image: np.ndarray) -> float:
-    """Of fine detail, so that the glow through a covered lens has none."""
-    return float(cv2.morphologyEx(_small_grey(image), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)).max())
-
-
-def _edge_directions(image: np.ndarray) -> np.ndarray:
-    along_y, along_x = np.gradient(_small_grey(image).astype(np.float32))
-    gradient = along_x + 1j * along_y
-    return gradient / (np.abs(gradient) + 4)
 
 
 @kernel

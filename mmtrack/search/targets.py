@@ -40,12 +40,6 @@ class Targets:
         """Each cue's features, where window i looks for target `which[i]`."""
         return {name: CUES[name].maps(windows, memory[which], previous) for name, memory in self.memories.items()}
 
-    def path_features(self, target: int, frames: np.ndarray, boxes: np.ndarray) -> np.ndarray:
-        """(steps, features) along a path that starts at the seed. Their sum is the Φ of §3.2."""
-        windows, previous = Windows.at(self.clip, frames[1:], boxes[1:]), Windows.at(self.clip, frames[:-1], boxes[:-1])
-        maps = self.cue_maps(np.full(len(frames) - 1, target), windows, previous)
-        return np.concatenate([features[:, :, 0, 0] for features in maps.values()], axis=1)
-
     def moved(self, which: np.ndarray, boxes: np.ndarray, velocities: np.ndarray, step_s: np.ndarray) -> np.ndarray:
         """Boxes carried on by whole cells at `velocities` (pixels a second), and sized for where they arrive."""
         return _moved(which, boxes, velocities, step_s, self.boxes, self._planes)

@@ -193,6 +193,10 @@ class Site:
                 for x, y in points:
                     if not (0 <= x <= size[0] and 0 <= y <= size[1]):
                         raise InputError(f"{what} has the point [{x:g}, {y:g}] off the {size[0]}×{size[1]} image")
+            for line in self.layout.lines:
+                along = np.linspace(line.points[:-1], line.points[1:], 200).reshape(-1, 2)
+                if not self.layout.heeds(along).any():
+                    raise InputError(f"line {line.name!r} lies wholly outside the region or in an ignored area")
             if self.calibration:
                 check_size(self.calibration, size)
         except InputError as error:

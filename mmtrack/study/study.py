@@ -56,12 +56,13 @@ class Study:
     unfinished: int
     """Tracks that were seen in an entry zone and made no turning movement."""
     unseen: int
-    """Passages that were left out because their interval has no usable footage."""
+    """Passages that were left out because their interval has no usable footage, or the camera had moved."""
 
     @property
     def labels(self) -> list[int]:
         """The classes that the tables list, as places in `CLASSES`."""
-        return np.unique(self.journeys["label"]).tolist() or [PERSON, VEHICLE]
+        sought = {"people": [PERSON], "vehicles": [VEHICLE], "all": [PERSON, VEHICLE]}[self.footage.objects]
+        return np.unique(self.journeys["label"]).tolist() or sought
 
     def counts(self, intervals: Intervals | None = None) -> np.ndarray:
         """(interval, stream, class of `CLASSES`). Zeros where there is no footage: see the intervals' coverage."""
@@ -92,6 +93,9 @@ def conduct_study(
     events = np.concatenate(found)
     events = events[np.lexsort((events["track"], events["stream"], events["time_us"]))]
     seen = intervals.coverage[intervals.holding(events["time_us"])] > 0
+    # In another view, the site's lines lie on something else.
+    starts_s, moved = np.array([(span.start_s, span.state == "moved") for span in footage.spans]).T
+    seen &= moved[np.searchsorted(starts_s, events["time_us"] / 1e6, "right") - 1] == 0
     return Study(
         footage=footage,
         layout=layout,

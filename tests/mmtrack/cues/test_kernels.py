@@ -6,7 +6,7 @@ from sklearn.cluster import MeanShift
 
 from mmtrack.boxes import centres, sides
 from mmtrack.cues import CUES
-from mmtrack.cues.colour import BINS, LEVELS, SECTIONS, chi_square, mean_shift, section_histograms
+from mmtrack.cues.colour import BINS, LEVELS, SECTIONS, mean_shift, section_histograms
 from mmtrack.cues.interface import PATCH, Windows
 from mmtrack.cues.motion import BIN_EDGES
 from mmtrack.cues.templates import template_distances
@@ -33,6 +33,10 @@ def step(clip):
 def candidates(pixels):
     grid = range(pixels.shape[0] - PATCH + 1)
     return np.array([[pixels[y : y + PATCH, x : x + PATCH] for x in grid] for y in grid])
+
+
+def chi_square(a, b):
+    return 0.5 * ((a - b) ** 2 / np.maximum(a + b, 1e-9)).sum(-1)
 
 
 def naive_histograms(patch):

@@ -9,6 +9,7 @@ import pytest
 
 from mmtrack.boxes import centres
 from mmtrack.cues import CUES
+from mmtrack.cues.interface import Windows
 from mmtrack.learning.inference import FEATURES, Scorer
 from mmtrack.learning.lattice import PAIRWISE, TRANSITION, UNARY, Lattices, build_lattices
 from mmtrack.learning.pieces import Piece
@@ -117,7 +118,9 @@ def test_a_path_has_the_same_features_in_training_as_in_tracking(stride, inertia
     strays = np.array([(0, 0), (1, 0), (1, -1), (0, -1)])
     boxes = piece.boxes + np.tile(strays[:, ::-1] * stride * CELL, 2)
     target = Targets.at(clip, piece.frames[:1], boxes[:1], np.array([True]), tuple(CUES))
-    expected = target.path_features(0, piece.frames, boxes).mean(0)
+    steps, before = (Windows.at(target.clip, piece.frames[part], boxes[part]) for part in (slice(1, None), slice(-1)))
+    maps = target.cue_maps(np.zeros(len(boxes) - 1, int), steps, before)
+    expected = np.concatenate([features[:, :, 0, 0] for features in maps.values()], axis=1).mean(0)
     np.testing.assert_allclose(scorer().features(lattice, 0, lattice.truths[0] + strays), expected, atol=2e-5)
 
 
