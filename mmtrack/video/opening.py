@@ -22,6 +22,8 @@ DEMUXERS = (
     "wav,mp3,aac,flac"
 )
 REMOTE_READ_BYTES = 2**21
+# Cameras write titles in any encoding. PyAV 19, which needs Python 3.12, accepts them by itself and has no such option.
+LENIENT_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def locate(location: Location) -> tuple[Any, str]:
@@ -59,7 +61,7 @@ def open_video(location: Location) -> Iterator[tuple[InputContainer, av.VideoStr
             source = path if is_local else stack.enter_context(files.open(path, block_size=REMOTE_READ_BYTES))
             try:
                 options = {"format_whitelist": DEMUXERS}
-                container = av.open(source, "r", container_options=options, metadata_errors="replace")
+                container = av.open(source, "r", container_options=options, **LENIENT_METADATA)
             except PermissionError:
                 raise
             except av.FFmpegError as error:

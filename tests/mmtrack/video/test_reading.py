@@ -229,3 +229,12 @@ def test_a_single_odd_sized_frame_is_written_and_read(tmp_path):
     (frame,) = read_frames(tmp_path / "one.mp4", index, [0])
     assert index.fps == pytest.approx(29.97, abs=0.01)
     assert cv2.absdiff(frame.image(SIZE), picture(0)).mean() < 10
+
+
+def test_a_title_that_is_not_utf_8_does_no_harm(tmp_path):
+    path = tmp_path / "video.mp4"
+    write_video(path, [np.zeros((32, 32, 3), np.uint8)] * 3, 10)
+    content = path.read_bytes()
+    assert b"VideoHandler" in content
+    path.write_bytes(content.replace(b"VideoHandler", b"Vid\xe9oHandler"))
+    assert len(index_video(str(path)).times_us) == 3
