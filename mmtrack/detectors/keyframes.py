@@ -20,6 +20,7 @@ class KeyframeDetector:
     def __init__(self, scene: Scene, foreground: Foreground, settings: Settings, detector: Detector | None) -> None:
         self._foreground, self._detector, self._settings = foreground, detector, settings
         self._person_size, self._shape_size = unpacked(scene.person_size), unpacked(scene.shape_size)
+        self._listed = detector is not None and not detector.costly
         self._last: Keyframe | None = None
         self._walkers = False
         self._standing = Standing(scene.background.shape)
@@ -30,8 +31,7 @@ class KeyframeDetector:
 
     def look(self, frame: Frame, sight: Sight) -> Findings | None:
         """What is in the block's next frame, if it is a keyframe."""
-        listed = self._detector is not None and not self._detector.costly
-        self.idle = sight.view == View.OK and not listed and not sight.busy.any()
+        self.idle = sight.view == View.OK and not self._listed and not sight.busy.any()
         if sight.view != View.OK or not self._due(frame, sight):
             return None
         objects = self._settings.scene.objects
@@ -43,7 +43,7 @@ class KeyframeDetector:
             findings = Findings(self._detector.detect(keyframe), None)
         else:
             findings = find_people(keyframe, self._person_size, crowds=objects == "people")
-        if objects != "people" and not listed:
+        if objects != "people" and not self._listed:
             findings = Findings(fuse(findings.detections, keyframe, self._person_size, self._shape_size), findings.hog)
         self.attended = findings.detections["box"]
         people = int(np.count_nonzero(findings.detections["label"] == PERSON))
@@ -52,7 +52,7 @@ class KeyframeDetector:
 
     def _due(self, frame: Frame, sight: Sight) -> bool:
         limits = self._settings.extract
-        if not self._last or (self._detector and not self._detector.costly):
+        if not self._last or self._listed:
             return True
         waited_s = (frame.time_us - self._last.frame.time_us) / 1e6 + SLACK_S
         if waited_s >= limits.longest_keyframe_gap_s:

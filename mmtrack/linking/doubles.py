@@ -53,12 +53,12 @@ def _of_shapes(tracklet: Tracklet) -> bool:
 
 
 def _is_part(tracklet: Tracklet, stronger: list[Tracklet]) -> bool:
-    own = tracklet.seeds
+    own, of_shapes = tracklet.seeds, _of_shapes(tracklet)
     within = np.zeros(len(own), bool)
     for other in stronger:
         theirs = boxes_at(other.points, own["time_us"])
-        within |= iou(own["box"], theirs) > (0.45 if _of_shapes(tracklet) else 0.6)
-        if _of_shapes(tracklet):
+        within |= iou(own["box"], theirs) > (0.45 if of_shapes else 0.6)
+        if of_shapes:
             beside = shared_areas(own["box"], around(centres(theirs), (1 + 2 * CRACK) * sides(theirs))) > 0
             within |= (inside(own["box"], theirs) > WITHIN) | (beside & (areas(own["box"]) < PART_AREA * areas(theirs)))
     return _share_of_way(tracklet, within) > MOST_OF_THE_WAY
@@ -66,13 +66,15 @@ def _is_part(tracklet: Tracklet, stronger: list[Tracklet]) -> bool:
 
 def _is_group(tracklet: Tracklet, others: list[Tracklet]) -> bool:
     """Whether its box mostly holds two others that were seen apart before or after, as parts of one thing are not."""
+    if not _of_shapes(tracklet):
+        return False
     own = tracklet.seeds
     held = np.zeros(len(own), int)
     for other in others:
         if other.start_us < tracklet.start_us or other.end_us > tracklet.end_us:
             theirs = boxes_at(other.points, own["time_us"])
             held += (inside(theirs, own["box"]) > WITHIN) & (areas(theirs) * GROUP_AREAS[1] > areas(own["box"]))
-    return _of_shapes(tracklet) and _share_of_way(tracklet, held >= 2) > MOST_OF_THE_WAY
+    return _share_of_way(tracklet, held >= 2) > MOST_OF_THE_WAY
 
 
 def _share_of_way(tracklet: Tracklet, chosen: np.ndarray) -> float:

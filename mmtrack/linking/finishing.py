@@ -48,7 +48,7 @@ def _travel(tracklet: Tracklet) -> float:
     followed = tracklet.followed[:-1] & (np.diff(seeds["time_us"]) < max(LONGEST_STEP_US, 2.5 * period_us))
     path = np.cumsum(np.concatenate([boxes[:1], np.diff(boxes, axis=0) * followed[:, None]]), axis=0)
     # A shape that only grows has one side in place. So has one that comes in at the border, but that one does move.
-    at_border = ((seeds["box"][:, :2] < 2) | (seeds["box"][:, 2:] > np.subtract(tracklet.source_size, 2))).mean(0) > 0.5
+    at_border = tracklet.at_border.mean(0) > 0.5
     travel = np.where(at_border, np.ptp(centres(path), axis=0), np.ptp(path, axis=0).reshape(2, 2).min(0))
     lengths = np.clip(np.median(sides(boxes), axis=0), *np.multiply(LENGTHS, max(tracklet.source_size)))
     spans = [np.ptp(centres(seen), axis=0) for seen in (boxes, seeds["box"])]

@@ -26,8 +26,7 @@ def cut_at_reversals(tracklet: Tracklet) -> list[Tracklet]:
     legs = np.hypot(*there[turn]), np.hypot(*back[turn])
     if min(legs) < LEAST_LEG * sizes[turn] or there[turn] @ back[turn] < SAME_WAY * legs[0] * legs[1]:
         return [tracklet]
-    at_border = (boxes[turn, :2] < 2).any() or (boxes[turn, 2:] > np.subtract(tracklet.source_size, 2)).any()
     far = sizes[turn] < FAR * min(sizes[:turn].max(), sizes[turn:].max())
-    if label_of(tracklet) == PERSON or not (at_border or far):
+    if label_of(tracklet) == PERSON or not (tracklet.at_border[turn].any() or far):
         return [tracklet]
     return [*cut_at_reversals(tracklet.piece(0, turn)), *cut_at_reversals(tracklet.piece(turn, len(boxes)))]

@@ -91,6 +91,12 @@ class Tracklet:
         return int(self.seeds["time_us"][-1])
 
     @property
+    def at_border(self) -> np.ndarray:
+        """(seeds, 2): whether each seed touches the image's border along x, and along y."""
+        boxes = self.seeds["box"]
+        return (boxes[:, :2] < 2) | (boxes[:, 2:] > np.subtract(self.source_size, 2))
+
+    @property
     def detected(self) -> np.ndarray:
         """Its points from the first seed to the last."""
         first, stop = np.searchsorted(self.points["time_us"], [self.start_us, self.end_us + 1])

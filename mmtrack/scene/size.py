@@ -36,10 +36,10 @@ class SizePlane:
     @classmethod
     def fitted(cls, boxes: np.ndarray) -> Self | None:
         """A robust fit of height against foot row, or None from too few boxes."""
-        from sklearn.linear_model import HuberRegressor  # takes a second to import, and only the survey needs it
-
         if len(boxes) < FEWEST_EXAMPLES:
             return None
+        from sklearn.linear_model import HuberRegressor  # takes a second to import, and only the survey needs it
+
         rows, (widths, heights) = feet(boxes)[:, 1].astype(float), sides(boxes).T.astype(float)
         row, height = np.median(rows), np.median(heights)
         # The penalty keeps the slope near zero when all examples stand in one row.
