@@ -1,5 +1,6 @@
 """The `mmtrack` command: finds its subcommands, and turns errors into one line and an exit status."""
 
+import atexit
 import importlib
 import pkgutil
 import signal
@@ -9,7 +10,7 @@ from typing import Any
 import click
 
 import flows.commands
-from flows.environment import prepare_process
+from flows.environment import end_helper_processes, prepare_process
 from mmtrack.errors import InputError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
@@ -61,4 +62,6 @@ def main() -> None:
     prepare_process()
     # Service managers stop a job with SIGTERM: clean up as for Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # Registered before multiprocessing loads, so that it runs after that has cleaned up.
+    atexit.register(end_helper_processes)
     cli(sys.argv[1:], prog_name="mmtrack")

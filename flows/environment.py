@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -57,3 +58,24 @@ def lasting_imports() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def end_helper_processes() -> None:
+    """For the very end of a command: multiprocessing's helpers would otherwise outlive it by a moment.
+
+    Each ends when its pipe closes, and the standard library has no public call for that.
+    """
+    if "multiprocessing.resource_tracker" not in sys.modules:
+        return
+    import psutil
+
+    children = psutil.Process().children()
+    for module, helper, pipe in (
+        ("forkserver", "_forkserver", "_forkserver_alive_fd"),
+        ("resource_tracker", "_resource_tracker", "_fd"),
+    ):
+        owner = getattr(sys.modules.get(f"multiprocessing.{module}"), helper, None)
+        if (descriptor := getattr(owner, pipe, None)) is not None:
+            setattr(owner, pipe, None)
+            os.close(descriptor)
+    psutil.wait_procs(children, timeout=2)
